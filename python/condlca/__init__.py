@@ -17,7 +17,7 @@ _HOMES = {
     "example": "data",
     "load": "data",
 }
-__all__ = [*_HOMES, "joint"]  # noqa: PLE0604
+__all__ = [*_HOMES, "joint"]
 
 
 def __getattr__(name: str) -> Any:

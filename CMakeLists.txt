@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.20)
+project(condlca LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(default_sets baseline avx2 avx512)
+else()
+  set(default_sets baseline)
+endif()
+set(CONDLCA_INSTRUCTION_SETS "${default_sets}" CACHE STRING "One extension module is built for each")
+option(CONDLCA_BENCHMARKS "Build the kernel benchmarks in bench/" OFF)
+option(CONDLCA_SANITIZE "Build with AddressSanitizer, UndefinedBehaviorSanitizer and assertions" OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenMP)
+find_package(Eigen3 QUIET)
+if(NOT TARGET Eigen3::Eigen)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "from importlib.metadata import distribution as d; \
+print(d('cmeel-eigen').locate_file('cmeel.prefix/include/eigen3'))"
+    OUTPUT_VARIABLE eigen_headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  add_library(Eigen3::Eigen INTERFACE IMPORTED)
+  target_include_directories(Eigen3::Eigen INTERFACE "${eigen_headers}")
+endif()
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+     cpp/numerics/*.cpp cpp/inference/*.cpp cpp/diagnostic/*.cpp cpp/joint/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
+
+# Objects built for different instruction sets never meet in one module: inline functions would
+# merge, and an old processor would crash on the wider copy.
+foreach(set IN LISTS CONDLCA_INSTRUCTION_SETS)
+  add_library(core_${set} OBJECT ${core_sources})
+  target_include_directories(core_${set} PUBLIC cpp)
+  target_compile_definitions(core_${set} PUBLIC EIGEN_DONT_PARALLELIZE)
+  target_compile_options(core_${set} PUBLIC
+    ${flags_${set}} -fopenmp-simd -fno-math-errno -fno-trapping-math)
+  target_link_libraries(core_${set} PUBLIC
+    Eigen3::Eigen Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+  if(CONDLCA_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(core_${set} PUBLIC ${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+    target_link_options(core_${set} PUBLIC ${sanitizers})
+  endif()
+
+  pybind11_add_module(_core_${set} NO_EXTRAS ${binding_sources})
+  target_compile_definitions(_core_${set} PRIVATE CONDLCA_MODULE=_core_${set})
+  target_compile_options(_core_${set} PRIVATE -O1)  # glue only, and slow to optimise
+  target_link_libraries(_core_${set} PRIVATE core_${set})
+  install(TARGETS _core_${set} DESTINATION condlca)
+
+  if(CONDLCA_BENCHMARKS)
+    add_executable(kernels_${set} bench/kernels.cpp)
+    target_link_libraries(kernels_${set} PRIVATE core_${set})
+  endif()
+endforeach()

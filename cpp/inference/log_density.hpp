@@ -1,0 +1,40 @@
+// All that the optimiser and the samplers know of a model.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "numerics/parallel.hpp"
+#include "numerics/types.hpp"
+
+namespace condlca {
+
+// A log density on unconstrained vectors. It holds scratch space, so each thread needs a clone.
+class LogDensity {
+ public:
+  virtual ~LogDensity() = default;
+  virtual std::unique_ptr<LogDensity> clone() const = 0;
+  virtual Index size() const = 0;
+
+  // The value, minus infinity outside the support. Fills `gradient` unless it is null.
+  virtual double evaluate(const Vector& point, Vector* gradient) = 0;
+
+  // A rough, positive diagonal of the negative Hessian where the gradient was last evaluated.
+  virtual void guess_curvature(Vector& curvature) const { curvature.setOnes(size()); }
+
+  // Moves `point` to the one that stands for all its images under the exact symmetries, and says
+  // whether it had to.
+  virtual bool canonicalise(Vector& /*point*/) { return false; }
+};
+
+// The parallel loop, with a private copy of the density for each worker: body(index, copy).
+template <typename Density, typename Body>
+void parallel_for(const Density& density, Index count, Body body) {
+  std::vector<std::unique_ptr<LogDensity>> copies(worker_count());
+  parallel_for(count, [&](Index index, int worker) {
+    if (!copies[worker]) copies[worker] = density.clone();
+    body(index, static_cast<Density&>(*copies[worker]));
+  });
+}
+
+}  // namespace condlca

@@ -1,0 +1,57 @@
+// Random streams. Each chain, start or chunk owns one, so a seed fixes the result on any number of
+// threads. The standard library's distributions differ between vendors, so they are not used.
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "numerics/types.hpp"
+
+namespace condlca {
+
+class Random {
+ public:
+  Random(std::uint64_t seed, std::uint64_t stream);
+
+  // xoshiro256++ (Blackman and Vigna 2021).
+  std::uint64_t bits() {
+    auto& [a, b, c, d] = state_;
+    const std::uint64_t result = std::rotl(a + d, 23) + a, carried = b << 17;
+    c ^= a, d ^= b, b ^= c, a ^= d, c ^= carried, d = std::rotl(d, 45);
+    return result;
+  }
+
+  // Strictly between 0 and 1.
+  double uniform() { return (static_cast<std::int64_t>(bits() >> 12) + 0.5) * 0x1p-52; }
+  double uniform(double low, double high) { return low + (high - low) * uniform(); }
+  Index below(Index count) { return static_cast<Index>(uniform() * count); }
+
+  double normal() {
+    if (unused_ == 0) fill_normal(normals_), unused_ = normals_.size();
+    return normals_[--unused_];
+  }
+
+  double gamma(double shape);
+  double beta(double a, double b);
+  std::int64_t binomial(std::int64_t trials, double p);
+
+  // Weights need not sum to one.
+  Index category(const Eigen::Ref<const Array>& weights);
+  void multinomial(std::int64_t trials, const Eigen::Ref<const Array>& weights,
+                   Eigen::Ref<Array> counts);
+
+  void fill_uniform(Eigen::Ref<Array> draws);
+  void fill_normal(Eigen::Ref<Array> draws);
+
+  // Replaces each mean by a draw from N(mean, 1) truncated to positive values, exact for any mean.
+  void truncated_normal(Eigen::Ref<Array> means);
+
+ private:
+  double excess_over(double threshold);
+
+  std::array<std::uint64_t, 4> state_;
+  Eigen::Array<double, 64, 1> normals_ = Eigen::Array<double, 64, 1>::Zero();
+  Index unused_ = 0;
+};
+
+}  // namespace condlca

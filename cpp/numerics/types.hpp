@@ -1,0 +1,22 @@
+// The array types and constants that the whole core shares.
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <limits>
+
+namespace condlca {
+
+using Eigen::Index;
+using Array = Eigen::ArrayXd;
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;
+using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Table = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kLogRootTwoPi = 0.91893853320467274178;
+
+constexpr double square(double x) { return x * x; }
+
+}  // namespace condlca

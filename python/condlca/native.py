@@ -1,0 +1,71 @@
+"""The compiled core: which build runs, on how many threads, and from which seed."""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from numbers import Integral
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from condlca.errors import InputError
+
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+
+
+def _build(name: str) -> ModuleType:
+    return import_module(f"condlca._core_{name}")
+
+
+def instruction_sets() -> list[str]:
+    """The installed builds that this processor can run, fastest first."""
+    built = [name for name in INSTRUCTION_SETS if find_spec(f"condlca._core_{name}")]
+    return [name for name in _build(built[0]).instruction_sets() if name in built]
+
+
+def _chosen_build() -> ModuleType:
+    usable = instruction_sets()
+    name = os.environ.get("CONDLCA_INSTRUCTION_SET") or usable[0]
+    if name not in usable:
+        raise ImportError(f"CONDLCA_INSTRUCTION_SET is {name!r}, but this machine runs {usable}")
+    return _build(name)
+
+
+if TYPE_CHECKING:
+    from condlca import _core as core
+else:
+    core = _chosen_build()
+
+__all__ = ["core", "instruction_sets", "next_seed", "resolve_seed", "thread_count", "whole_number"]
+
+
+def whole_number(name: str, value: object, least: int, most: float = np.inf) -> int:
+    """An option that counts something, checked against its range."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+    return int(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or one for each core that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, 1024)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def resolve_seed(seed: int | None) -> int:
+    """`seed`, or a fresh one short enough to quote in a paper."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**31))
+    return whole_number("seed", seed, 0, 2**64 - 1)
+
+
+def next_seed(rng: np.random.Generator) -> int:
+    """A seed for one batch of work in the core."""
+    return int(rng.integers(2**63))

@@ -1,0 +1,77 @@
+"""Seeded replicates of a task, on this machine or on an executor, with failures kept."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from condlca import limits
+from condlca.errors import InputError
+from condlca.native import next_seed, resolve_seed, thread_count, whole_number
+from condlca.progress import progress, stoppable
+
+T = TypeVar("T")
+_MOST_BATCHES = 64
+
+
+@dataclass(frozen=True)
+class Replicates(Generic[T]):
+    """The results in order of their seeds, and the reason for each replicate that has none."""
+
+    results: tuple[T, ...]
+    failures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Failure:
+    reason: str
+
+
+def _run_batch(task: Callable[[int], T], seeds: Sequence[int]) -> list[T | _Failure]:
+    outcomes: list[T | _Failure] = []
+    for seed in seeds:
+        try:
+            outcomes.append(task(seed))
+        except (InputError, ArithmeticError, np.linalg.LinAlgError) as error:
+            outcomes.append(_Failure(str(error)))
+    return outcomes
+
+
+def replicate(
+    task: Callable[[int], T], count: int, *, seed: int | None, executor: Executor | None, label: str
+) -> Replicates[T]:
+    """Run `task(seed)` for `count` seeds. The numbers are the same wherever it runs.
+
+    `task` must pickle and should use one thread. It fails by raising InputError or ArithmeticError.
+    A batch that the executor loses is run again here.
+    """
+    count = whole_number("replicates", count, 1, limits.REPLICATES)
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError(
+            "executor must be a concurrent.futures.Executor; for Dask, client.get_executor()."
+        )
+    rng = np.random.default_rng(resolve_seed(seed))
+    seeds = [next_seed(rng) for _ in range(count)]
+    size = -(-count // _MOST_BATCHES)
+    batches = [seeds[first : first + size] for first in range(0, count, size)]
+    outcomes: list[T | _Failure] = []
+    with progress(label) as bar, ExitStack() as stack:
+        if executor is None:
+            stop, enlist = stoppable()
+            executor = stack.enter_context(
+                ThreadPoolExecutor(thread_count(None), initializer=enlist)
+            )
+            stack.callback(stop)
+        futures = [executor.submit(_run_batch, task, batch) for batch in batches]
+        stack.callback(lambda: [future.cancel() for future in futures])
+        for future, batch in zip(futures, batches, strict=True):
+            lost = future.exception() is not None
+            outcomes += _run_batch(task, batch) if lost else future.result()
+            bar.show(len(outcomes), count)
+    return Replicates(
+        tuple(outcome for outcome in outcomes if not isinstance(outcome, _Failure)),
+        tuple(outcome.reason for outcome in outcomes if isinstance(outcome, _Failure)),
+    )
