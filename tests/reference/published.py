@@ -5,9 +5,8 @@ The data files are not shipped; they are in the folder that CONDLCA_REFERENCE_DA
 
 from dataclasses import dataclass
 
-import pandas as pd
-
 import condlca as cl
+import pandas as pd
 
 
 @dataclass(frozen=True)

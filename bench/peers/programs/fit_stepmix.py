@@ -1,0 +1,31 @@
+"""Independence in StepMix, on patterns with weights where that shrinks the data."""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from stepmix.stepmix import StepMix
+
+job = json.loads(Path("job.json").read_text())
+results = np.fromfile("results.bin", np.int8).reshape(-1, job["tests"])
+
+
+def fit(rows, starts):
+    counts = np.ones(len(rows))
+    if job["tests"] <= 20:
+        bits = 1 << np.arange(job["tests"])
+        codes, counts = np.unique(rows @ bits, return_counts=True)
+        rows = codes[:, None] & bits > 0
+    model = StepMix(
+        job["classes"], n_init=starts, abs_tol=job["tolerance"], random_state=1, progress_bar=0
+    )
+    return model.fit(rows.astype(float), sample_weight=counts)
+
+
+fit(results[:200], 1)
+started = time.perf_counter()
+model = fit(results, job["starts"])
+seconds = time.perf_counter() - started
+loglik = model.score(results.astype(float)) * len(results)
+Path("answer.json").write_text(json.dumps({"seconds": seconds, "loglik": loglik}))
