@@ -11,9 +11,9 @@ from peers.harness import Missing, Row, duration, median_time, run_peer, skippin
 SIZES = [
     (1_000, 5, 2, 10),
     (10_000, 20, 3, 10),
+    (20_000, 50, 6, 4),
     (1_000_000, 10, 2, 5),
-    (100_000, 50, 4, 4),
-    (1_000_000, 100, 6, 2),
+    (1_000_000, 100, 2, 1),
 ]
 PEERS = {
     "StepMix": ("fit_stepmix.py", "stepmix"),
