@@ -1,0 +1,7 @@
+"""From a user's file or frame to coded test results."""
+
+from condlca.data.dataset import Data
+from condlca.data.examples import example
+from condlca.data.loading import as_data, as_data_like, load
+
+__all__ = ["Data", "as_data", "as_data_like", "example", "load"]

@@ -1,0 +1,23 @@
+"""The largest input that condlca accepts. Anything larger is refused before work starts."""
+
+from condlca.errors import InputError
+
+FILE_BYTES = 2_000_000_000  # of a text file, or of a workbook once unpacked
+WORKBOOK_CELLS = 20_000_000
+COLUMNS = 20_000
+TESTS = 10_000
+SUBJECTS = 10**12
+EXPANDED_CELLS = 500_000_000  # of a table with one row per subject
+FORMULA_CHARACTERS = 2_000
+FORMULA_TOKENS = 200
+FORMULA_NESTING = 10
+FORMULA_TERMS = 1_000  # once expanded, with a term for each level of a category
+FORMULA_DEGREE = 20  # a power, or the size of a polynomial or spline
+REPLICATES = 1_000_000
+STUDY_BYTES = 1_000_000
+
+
+def check(what: str, value: float, limit: float) -> None:
+    """Refuse `value` of `what` (a plural, such as "tests") if it is past `limit`."""
+    if value > limit:
+        raise InputError(f"Too many {what}: {value:,}, and the limit is {limit:,}.")
