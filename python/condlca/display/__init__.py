@@ -1,0 +1,1 @@
+"""Tables, pages and figures from plain values. Nothing here knows how they were estimated."""

@@ -1,0 +1,45 @@
+"""What a result has to say, apart from how it is shown."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from condlca.errors import Problem
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    heading: str = ""
+    text: tuple[str, ...] = ()  # paragraphs
+    table: pd.DataFrame | None = None
+    figure: "Figure | None" = None  # left out of plain text
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    title: str
+    read: str = ""  # what was read from the user's data
+    problems: tuple[Problem, ...] = ()
+    verdict: tuple[str, ...] = ()  # paragraphs
+    sections: tuple[Section, ...] = ()
+
+
+class Displayed:
+    """Shows `_document()` as text, and as HTML in a notebook. A dataclass needs `repr=False`."""
+
+    def _document(self) -> Document:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        from condlca.display.text import as_text
+
+        return as_text(self._document())
+
+    def _repr_html_(self) -> str:
+        from condlca.display.report import as_fragment
+
+        return as_fragment(self._document())

@@ -1,0 +1,83 @@
+"""Posterior draws, a small panel for each parameter."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from condlca.display.plots import style
+
+_MOST_PANELS = 24
+_MOST_TRACE_POINTS = 500
+_BINS = 36
+
+
+def prior_posterior(prior_draws: pd.DataFrame, posterior_draws: pd.DataFrame) -> Figure:
+    """The prior's density behind the posterior's, for each parameter that has both and varies."""
+    names = [name for name in _varying(posterior_draws) if name in prior_draws]
+    figure, panels = _panels(names)
+    handles = []
+    for name, axes in panels.items():
+        prior, posterior = (d[name].dropna().to_numpy() for d in (prior_draws, posterior_draws))
+        inner = np.quantile(posterior, [0.001, 0.999])
+        outer = np.quantile(prior, [0.02, 0.98]) if len(prior) else inner
+        span = min(inner[0], outer[0]), max(inner[1], outer[1])
+        handles = [
+            axes.stairs(*_density(prior, span, _BINS // 2), color="#C8C8C8", fill=True),
+            axes.stairs(*_density(posterior, inner, _BINS), color=style.COLOURS[0], linewidth=1.2),
+        ]
+        axes.set_yticks([])
+        axes.spines["left"].set_visible(False)
+    if handles:
+        style.legend(figure, handles, ["prior", "posterior"])
+    return figure
+
+
+def traces(draws: pd.DataFrame) -> Figure:
+    """Each chain's path, from draws indexed by chain and draw."""
+    figure, panels = _panels(_varying(draws))
+    handles = {}
+    for place, (chain, path) in enumerate(draws[list(panels)].groupby(level=0)):
+        thinned = path.iloc[:: ceil(len(path) / _MOST_TRACE_POINTS)]
+        colour = style.COLOURS[place % len(style.COLOURS)]
+        for name, axes in panels.items():
+            steps = thinned.index.get_level_values(1)
+            axes.plot(steps, thinned[name], color=colour, lw=0.4, alpha=0.7, rasterized=True)
+            axes.margins(x=0)
+            (handles[f"chain {chain}"],) = axes.plot([], [], color=colour)
+    if 0 < len(handles) <= len(style.COLOURS):
+        style.legend(figure, list(handles.values()), list(handles))
+    return figure
+
+
+def _varying(draws: pd.DataFrame) -> list[str]:
+    return list(draws.columns[draws.max() > draws.min()])
+
+
+def _density(values: np.ndarray, span: Any, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """Scaled by all the draws, so that a prior cut by the axis keeps its true height."""
+    counts, edges = np.histogram(values, bins, (span[0], max(span[1], span[0] + 1e-9)))
+    return counts / (max(len(values), 1) * np.diff(edges)), edges
+
+
+def _panels(names: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
+    shown = names[:_MOST_PANELS]
+    columns = 4 if len(shown) > 12 and all(len(name) <= 20 for name in shown) else 3
+    titles = [style.plain(name, 84 // columns) for name in shown]
+    rows = max(ceil(len(shown) / columns), 1)
+    figure = style.new_figure(rows * (0.85 + style.row_height(titles)) + 0.45)
+    grid = figure.add_gridspec(rows, columns)
+    panels = {}
+    for place, (name, title) in enumerate(zip(shown, titles, strict=True)):
+        axes = panels[name] = figure.add_subplot(grid[divmod(place, columns)])
+        style.tidy(axes)
+        axes.set_title(title, fontsize=style.FONT)
+        axes.tick_params(labelsize=style.FONT - 1.5)
+        axes.locator_params(nbins=4)
+    if len(shown) < len(names):
+        style.note(figure, f"The first {len(shown)} of {len(names):,} parameters")
+    return figure, panels

@@ -1,0 +1,93 @@
+"""The look that all figures share, set on each figure and never globally."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from condlca.display.tables import name
+
+# Okabe and Ito's colour-blind safe palette. Markers differ too, for print in grey.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^Dv<>"
+GREY = "#666666"
+WIDTH = 7.0  # inches: a journal's full text width
+FONT = 8.5
+_LONGEST_LABEL = 90
+
+
+class ResultFigure(Figure):
+    """A figure that a notebook shows although pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with warnings.catch_warnings():
+            # A name in a script that the font lacks shows as boxes; once is enough to see that.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            super().savefig(*args, **kwargs)
+
+
+def new_figure(height: float, width: float = WIDTH) -> Figure:
+    return ResultFigure(figsize=(width, height), dpi=120, layout="constrained")
+
+
+def plain(label: object, width: int = 30) -> str:
+    """A user's name as matplotlib must get it to show it as it is: wrapped, and never as math."""
+    text = name(label)
+    if len(text) > _LONGEST_LABEL:  # names that share a stem differ at the end
+        text = f"{text[: _LONGEST_LABEL - 31]}\N{HORIZONTAL ELLIPSIS}{text[-30:]}"
+    return textwrap.fill(text, width).replace("$", r"\$")
+
+
+def tidy(axes: Axes, title: str = "", xlabel: str = "") -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=FONT)
+    axes.set_axisbelow(True)
+    if title:
+        axes.set_title(title, fontsize=FONT + 1, fontweight="bold", loc="left")
+    if xlabel:
+        axes.set_xlabel(xlabel, fontsize=FONT)
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """One labelled, banded row per item, the first on top."""
+    axes.set_yticks(range(len(labels)), labels, linespacing=0.95)
+    axes.tick_params(axis="y", length=0)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    band_rows(axes, len(labels))
+
+
+def band_rows(axes: Axes, rows: int) -> None:
+    for row in range(0, rows, 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
+    axes.grid(axis="x", color="#DDDDDD", linewidth=0.5)
+
+
+def row_height(labels: Sequence[str], series: int = 1) -> float:
+    """Inches per row, for the tallest label and the marks side by side."""
+    lines = max((label.count("\n") + 1 for label in labels), default=1)
+    return max(0.08 + 0.12 * lines, 0.04 + 0.1 * series, 0.3 if len(labels) < 12 else 0)
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[object]) -> None:
+    figure.legend(
+        handles,
+        [plain(label, 40) for label in labels],
+        loc="outside lower center",
+        ncols=min(len(handles), 4),
+        frameon=False,
+        fontsize=FONT,
+    )
+
+
+def note(figure: Figure, text: str) -> None:
+    """A line above the panels, for what a figure leaves out."""
+    figure.suptitle(text, fontsize=FONT, color=GREY, x=0.99, ha="right")
