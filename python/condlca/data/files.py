@@ -69,7 +69,7 @@ def _head(rows: Iterable[Sequence[object]]) -> list[list[str]]:
     return head
 
 
-def _encoding(path: Path) -> str:
+def text_encoding(path: Path) -> str:
     from charset_normalizer import from_path
 
     matches = from_path(path, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
@@ -94,7 +94,7 @@ def _delimiter(path: Path, sample: str) -> str:
 
 
 def _read_text(path: Path) -> Sheet:
-    with path.open(encoding=_encoding(path)) as stream:
+    with path.open(encoding=text_encoding(path)) as stream:
         delimiter = _delimiter(path, stream.read(_DIALECT_CHARACTERS))
 
         def rows() -> Iterator[list[str]]:

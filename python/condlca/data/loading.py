@@ -59,8 +59,9 @@ def load(
         if any(option is not None for option in options):
             raise InputError("These data are already loaded: give the options with the table.")
         return source
-    return from_table(
-        read_table(source, sheet=sheet),
+    return load_with(
+        source,
+        sheet=sheet,
         tests=tests,
         count=count,
         population=population,
@@ -72,12 +73,13 @@ def load(
 
 def as_data(source: Any, *, reserved: Iterable[str] = ()) -> Data:
     """`Data` as it is, or anything else loaded by default. A formula has claimed `reserved`."""
-    return source if isinstance(source, Data) else from_table(read_table(source), reserved=reserved)
+    return source if isinstance(source, Data) else load_with(source, reserved=reserved)
 
 
-def from_table(
-    table: pd.DataFrame,
+def load_with(
+    source: Any,
     *,
+    sheet: str | None = None,
     tests: Sequence[str] | None = None,
     count: str | None = None,
     population: str | None = None,
@@ -86,7 +88,8 @@ def from_table(
     truth: str | None = None,
     reserved: Iterable[str] = (),
 ) -> Data:
-    """Give each column of a table from `read_table` its role, and code the results."""
+    """`load`, with the columns in `reserved` kept for a formula."""
+    table = read_table(source, sheet=sheet)
     cells = dict(table.items())
     absent = tuple(
         read for v in _several(missing) if (read := value_key(v, "missing=")) is not None

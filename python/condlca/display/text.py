@@ -79,7 +79,7 @@ def _tables(frame: pd.DataFrame) -> Iterator[str]:
 
 
 def _column_width(column: Column) -> int:
-    words = [*column.heading.split(), *column.group.split()]
+    words = column.heading.split()
     return min(max(map(_width, [*words, *column.cells, " "])), WIDTH - _SHORTEST_LABELS - len(_GAP))
 
 
@@ -88,7 +88,9 @@ def _span(columns: list[Column]) -> int:
 
 
 def _table(labels: Column, label_width: int, columns: list[Column]) -> str:
-    label_width = min(label_width, WIDTH - _span(columns))
+    if label_width > WIDTH - _span(columns):
+        fitting = [w for w in map(_width, labels.cells) if w <= WIDTH - _span(columns)]
+        label_width = max(fitting, default=0)
     widths = list(map(_column_width, columns))
     rights = [column.numeric for column in columns]
     lines = []

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from importlib.resources import files
-from typing import overload
+from typing import Any, overload
 
 import pandas as pd
 
 from condlca.data.cells import listing, quoted
 from condlca.data.dataset import Data
-from condlca.data.loading import load
+from condlca.data.loading import load_with
 from condlca.errors import InputError
 
 _CREDITS = {
@@ -36,14 +36,18 @@ def example() -> list[str]: ...
 def example(name: str) -> Data: ...
 def example(name: str | None = None) -> Data | list[str]:
     """A data set that comes with the package or, without a name, the list of their names."""
-    if name is None:
-        return list(_CREDITS)
+    return list(_CREDITS) if name is None else load_example(name)
+
+
+def load_example(name: str, **options: Any) -> Data:
+    """An example, read with the options of `load`."""
     if not isinstance(name, str) or name not in _CREDITS:
         raise InputError(f"There is no example {quoted(name)}. Choose from: {listing(_CREDITS)}.")
     with files(__name__).joinpath(f"{name}.csv").open("rb") as stream:
-        data = load(pd.read_csv(stream))
+        data = load_with(pd.read_csv(stream), **options)
+    has_truth = name == "simulated" and options.get("positive") is None
     return replace(
         data,
         reading=replace(data.reading, notes=(_CREDITS[name],)),
-        generating=dict(_SIMULATED_TRUTH) if name == "simulated" else None,
+        generating=dict(_SIMULATED_TRUTH) if has_truth else None,
     )

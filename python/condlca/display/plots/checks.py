@@ -78,7 +78,7 @@ def expected(frame: pd.DataFrame) -> Figure:
     # On a square-root scale, counts large and small have about the same sampling error.
     axes.set_xscale(
         "function", functions=(lambda x: np.sign(x) * np.abs(x) ** 0.5, lambda x: x * abs(x))
-    )  # type: ignore[arg-type]
+    )
     top = max(shown[["observed", "expected", "upper"]].max().max(), 1) * 1.05
     axes.set_xlim(-top / 4000, top)
     ticks = sorted({round(float(f"{top * share:.1g}")) for share in (0, 0.02, 0.1, 0.25, 0.5, 0.8)})

@@ -65,7 +65,8 @@ def _density(values: np.ndarray, span: Any, bins: int) -> tuple[np.ndarray, np.n
 
 
 def _panels(names: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
-    shown = names[:_MOST_PANELS]
+    places = np.linspace(0, len(names) - 1, min(len(names), _MOST_PANELS)).round()
+    shown = [names[int(place)] for place in places]
     columns = 4 if len(shown) > 12 and all(len(name) <= 20 for name in shown) else 3
     titles = [style.plain(name, 84 // columns) for name in shown]
     rows = max(ceil(len(shown) / columns), 1)
@@ -79,5 +80,5 @@ def _panels(names: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
         axes.tick_params(labelsize=style.FONT - 1.5)
         axes.locator_params(nbins=4)
     if len(shown) < len(names):
-        style.note(figure, f"The first {len(shown)} of {len(names):,} parameters")
+        style.note(figure, f"{len(shown)} of {len(names):,} parameters")
     return figure, panels

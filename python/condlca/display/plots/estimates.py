@@ -23,7 +23,7 @@ def accuracy(
     everything = list(dict.fromkeys(row for rows in rates.values() for row in rows))
     tests, groups = everything[:_MOST_ROWS], [row for rows in shares.values() for row in rows]
     groups = groups[:_MOST_ROWS]
-    labels, group_labels = list(map(style.plain, tests)), list(map(style.plain, groups))
+    labels, group_labels = style.row_labels(tests), style.row_labels(groups)
     heights = [
         len(rows) * style.row_height(rows, len(summaries)) for rows in (labels, group_labels)
     ]
@@ -56,7 +56,7 @@ def intervals(
     summaries = {"": rows} if isinstance(rows, pd.DataFrame) else rows
     everything = list(dict.fromkeys(n for summary in summaries.values() for n in summary.index))
     names = everything[:_MOST_ROWS]
-    labels = [style.plain(name, 44) for name in names]
+    labels = style.row_labels(names, 42)
     figure = style.new_figure(len(names) * style.row_height(labels, len(summaries)) + 1.0)
     axes = figure.add_subplot()
     handles = _draw(axes, names, summaries, truth)

@@ -47,9 +47,14 @@ def plain(label: object, width: int = 30) -> str:
     return textwrap.fill(text, width).replace("$", r"\$")
 
 
+def row_labels(names: Sequence[object], width: int = 30) -> list[str]:
+    """Many rows get wider labels, so that the figure still fits on a page."""
+    return [plain(label, width if len(names) <= 20 else width + 22) for label in names]
+
+
 def tidy(axes: Axes, title: str = "", xlabel: str = "") -> None:
     axes.spines[["top", "right"]].set_visible(False)
-    axes.tick_params(labelsize=FONT)
+    axes.tick_params(axis="x", labelsize=FONT)
     axes.set_axisbelow(True)
     if title:
         axes.set_title(title, fontsize=FONT + 1, fontweight="bold", loc="left")
@@ -60,13 +65,9 @@ def tidy(axes: Axes, title: str = "", xlabel: str = "") -> None:
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     """One labelled, banded row per item, the first on top."""
     axes.set_yticks(range(len(labels)), labels, linespacing=0.95)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, labelsize=FONT - (len(labels) > 20))
     axes.set_ylim(len(labels) - 0.5, -0.5)
-    band_rows(axes, len(labels))
-
-
-def band_rows(axes: Axes, rows: int) -> None:
-    for row in range(0, rows, 2):
+    for row in range(0, len(labels), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
     axes.grid(axis="x", color="#DDDDDD", linewidth=0.5)
 

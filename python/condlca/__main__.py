@@ -1,0 +1,3 @@
+from condlca.cli import main
+
+raise SystemExit(main())
