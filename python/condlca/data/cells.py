@@ -38,6 +38,11 @@ def tidy_text(value: object) -> str:
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", str(value))).split())
 
 
+def folded(text: str) -> str:
+    """One form for the ways to type a word: any case or letter width, or a closing full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def number(text: str, decimal: str = ".") -> float | None:
     """The number that `text` spells with the decimal mark `decimal`, if any."""
     text = text.replace("\N{MINUS SIGN}", "-")
@@ -60,7 +65,7 @@ def key(value: object) -> Key | None:
         return "true" if value else "false"
     if _is_number(value):
         return None if value != value else float(value)
-    text = tidy_text(value).casefold()
+    text = folded(tidy_text(value))
     if text in MISSING_WORDS:
         return None
     parsed = number(text)
@@ -109,10 +114,15 @@ def factorize(values: Any) -> tuple[NDArray[np.intp], list[Any]]:
 def categories(values: Any) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     """Codes (-1 if empty) and labels in order of first appearance, whatever the letter case."""
     codes, distinct = factorize(values)
-    labels = [label(value) for value in distinct]
-    merged, folded = factorize(np.array([text.casefold() for text in labels], dtype=object))
-    first_spelling = {text.casefold(): text for text in reversed(labels)}
-    return np.append(merged, -1).astype(np.int32)[codes], tuple(map(first_spelling.get, folded))  # type: ignore[arg-type]
+    seen: dict[str, tuple[int, str]] = {}
+    merged = [seen.setdefault(folded(text), (len(seen), text))[0] for text in map(label, distinct)]
+    return np.array([*merged, -1], dtype=np.int32)[codes], tuple(text for _, text in seen.values())
+
+
+def places(labels: Iterable[str], known: Iterable[str]) -> NDArray[np.int32]:
+    """Each label's position among the known ones, or -1."""
+    found = {folded(text): place for place, text in enumerate(known)}
+    return np.array([found.get(folded(text), -1) for text in labels], dtype=np.int32)
 
 
 def tidy_column(column: pd.Series, decimal: str = ".") -> Any:

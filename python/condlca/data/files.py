@@ -104,8 +104,8 @@ def _read_text(path: Path) -> Sheet:
         head = _head(rows())
         position = header_position(head)
         header, below = head[position], [row for row in head[position + 1 :] if any(row)]
-        if below and header[0] and all(len(row) == len(header) + 1 and row[-1] for row in below):
-            header = ["", *header]  # R's write.table gives its row names no heading at all
+        if _has_row_names(header, below):
+            header = ["", *header]
         decimal = _decimal_mark(delimiter, [cell for row in below for cell in row])
         width = max(map(len, [header, *below]))
         list(islice(rows(), position + 1))
@@ -132,6 +132,12 @@ def _read_text(path: Path) -> Sheet:
     if surplus.any():
         raise _overlong(position + 2 + int(surplus.argmax()), delimiter)
     return Sheet(head[:position], header, body.iloc[:, : len(header)], decimal)
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table gives its row names no heading at all, not even an empty one."""
+    longer = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return longer and len({row[0] for row in rows}) == len(rows)
 
 
 def _overlong(row: int, delimiter: str) -> InputError:
@@ -166,7 +172,8 @@ def _read_workbook(path: Path, sheet: str | None) -> Sheet:
     width = max(map(len, rows))
     limits.check("cells in the sheet", width * len(rows), limits.WORKBOOK_CELLS)
     header = head[position] + [""] * (width - len(head[position]))
-    body = pd.DataFrame(rows[position + 1 :], dtype=object).reindex(columns=range(width))
+    padded = [[*row, *[None] * (width - len(row))] for row in rows[position + 1 :]]
+    body = pd.DataFrame(padded, columns=range(width), dtype=object)
     notes = (f"Read from sheet {quoted(chosen.title)}.",) if len(book.worksheets) > 1 else ()
     return Sheet(head[:position], header, body, notes=notes)
 

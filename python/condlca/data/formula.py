@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condlca import limits
-from condlca.data.cells import categories, is_value, listing, quoted, tidy_column, tidy_text
+from condlca.data.cells import categories, is_value, listing, places, quoted, tidy_column, tidy_text
 from condlca.data.formula_syntax import Syntax, parse, with_names
 from condlca.data.table import find_column, row_name
 from condlca.errors import InputError
@@ -111,8 +111,7 @@ def _prepared(column: pd.Series, levels: tuple[str, ...] | None, frame: pd.DataF
         expected = f"a number. For categories, write C({column.name})"
     else:
         codes, labels = categories(column.to_numpy())
-        places = {level.casefold(): place for place, level in enumerate(levels)}
-        codes = np.array([places.get(text.casefold(), -1) for text in labels])[codes]
+        codes = places(labels, levels)[codes]
         values, wrong = pd.Categorical.from_codes(codes, levels), codes < 0
         expected = f"among the fitted values: {listing(levels)}"
     if wrong.any():

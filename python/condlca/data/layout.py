@@ -17,10 +17,9 @@ HEAD_ROWS = 50  # the header is among this many rows that are not empty
 
 _UNNAMED = re.compile(r"\(column \d+\)|Unnamed: \d+")
 _TOTAL = re.compile(
-    r"(grand |sub-?)?(totals?|totaal|totale|totalt|sum|summe|suma|soma|gesamt)\b ?(\(.*\))?:?"
-    r"|total .*|mean|average",
-    re.IGNORECASE,
+    r"(grand |sub-?)?(totals?|totaal|totale|totalt|summe|gesamt)( ?\(.*\))?:?", re.IGNORECASE
 )
+_SUMMARY = re.compile(r"(sum|mean|total .*|column totals?):?", re.IGNORECASE)
 
 
 def row_name(table: pd.DataFrame, position: int) -> str:
@@ -114,17 +113,19 @@ def refuse_totals(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> None:
     last = {name: values[-1] for name, values in columns.items()}
     last = {name: value for name, value in last.items() if value == value}
     where = row_name(table, -1).capitalize()
-    for name, value in last.items():
-        if is_total(value) and not (columns[name][:-1] == value).any():
+    for place, (name, value) in enumerate(last.items()):
+        labelled = is_total(value) or (place == 0 and _SUMMARY.fullmatch(str(value)))
+        if labelled and not (columns[name][:-1] == value).any():
             raise InputError(
                 f"{where} is a row of totals (column {quoted(name)} holds {quoted(value)}): "
                 "delete it."
             )
     sums = {name: value for name, value in last.items() if columns[name].dtype.kind in "iuf"}
-    if (
-        max(sums.values(), default=0) > 2
-        and all(np.isclose(np.nansum(columns[name][:-1]), sums[name], 1e-9) for name in sums)
-        and (len(sums) > 1 or len(last) == 1)
+    # One count may equal the sum of the others by chance, unless its row has no results.
+    large = sum(value > 2 for value in sums.values())
+    alone = len(sums) == 1 and len(last) <= min(2, len(columns) - 2)
+    if large >= (1 if alone else 2) and all(
+        np.isclose(np.nansum(columns[name][:-1]), value, 1e-9) for name, value in sums.items()
     ):
         name = max(sums, key=sums.__getitem__)
         raise InputError(

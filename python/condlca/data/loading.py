@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from condlca import limits
 from condlca.data import roles
-from condlca.data.cells import THOUSANDS, Key, categories, factorize, key, listing, quoted
+from condlca.data.cells import THOUSANDS, Key, categories, factorize, key, listing, places, quoted
 from condlca.data.coding import (
     TRUE_FALSE,
     ZERO_ONE,
@@ -119,6 +119,8 @@ def load_with(
         chosen = [name for name in free if name not in identifiers]
     limits.check("tests", len(chosen), limits.TESTS)
     columns = _with_results([column(name) for name in chosen], required=tests is not None)
+    if tests is None:
+        columns = [found for found in columns if not roles.holds_remarks(found)]
     if not columns:
         raise InputError(
             f"No column holds test results: name them with tests=. The columns are: "
@@ -154,8 +156,8 @@ def as_data_like(source: Any, fitted: Data) -> Data:
     """New rows with the tests, coding and populations of the data that a model was fitted to."""
     data = source if isinstance(source, Data) else _read_like(source, fitted)
     if data.tests != fitted.tests:
-        places = {name: place for place, name in enumerate(data.tests)}
-        order = [places[find_column(places, test, "the fitted model")] for test in fitted.tests]
+        given = {name: place for place, name in enumerate(data.tests)}
+        order = [given[find_column(given, test, "the fitted model")] for test in fitted.tests]
         reading = replace(data.reading, codings=None)
         data = replace(data, tests=fitted.tests, results=data.results[:, order], reading=reading)
     if not fitted.populations:
@@ -168,14 +170,12 @@ def as_data_like(source: Any, fitted: Data) -> Data:
             )
         codes = np.zeros(len(data.counts), dtype=np.int32)
         return replace(data, populations=fitted.populations, population=codes)
-    known = {name.casefold(): code for code, name in enumerate(fitted.populations)}
-    for name in data.populations:
-        if name.casefold() not in known:
-            raise InputError(
-                f"Population {quoted(name)} is not among the fitted populations: "
-                f"{listing(fitted.populations)}."
-            )
-    codes = np.array([known[name.casefold()] for name in data.populations])
+    codes = places(data.populations, fitted.populations)
+    if (codes < 0).any():
+        raise InputError(
+            f"Population {quoted(data.populations[codes.argmin()])} is not among the fitted "
+            f"populations: {listing(fitted.populations)}."
+        )
     return replace(data, populations=fitted.populations, population=codes[data.population])
 
 

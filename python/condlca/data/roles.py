@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from condlca.data.cells import listing, quoted
+from condlca.data.cells import key, listing, quoted
 from condlca.data.coding import KNOWN, Column
 from condlca.data.layout import is_unnamed
 from condlca.errors import InputError
 
 _COUNT_NAMES = frozenset({"count", "freq", "frequency", "n"})
 _IDENTIFIER_WORDS = frozenset({"id", "no", "nr", "subject", "patient", "sample", "row", "slide"})
+_REMARK_WORDS = frozenset({"note", "notes", "remark", "remarks", "comment", "comments"})
 _NO_TEST_WORDS = frozenset(
     """sex gender male female group arm cohort site centre center region herd farm population pop
     age smoker smoking vaccinated pregnant treated treatment exposed gold goldstandard truth true
@@ -52,7 +53,18 @@ def is_identifier(name: str, cells: pd.Series) -> bool:
     present = present[pd.notna(present)]
     if len(set(present.tolist())) < len(present):
         return False
-    return len(present) > 2 or is_unnamed(name) or "id" in _words(name)
+    if is_unnamed(name) or "id" in _words(name):
+        return True
+    values = [key(cell) for cell in present[:5]]
+    # Two results and a stray value are all different too, in a short or nearly empty column.
+    results = any({known.positive, known.negative} <= set(values) for known in KNOWN)
+    return len(values) > (4 if results and values != [1, 2, 3, 4][: len(values)] else 2)
+
+
+def holds_remarks(column: Column) -> bool:
+    return bool(_words(column.name) & _REMARK_WORDS) and not any(
+        known.covers([value]) for known in KNOWN for value in column.values
+    )
 
 
 def refuse_doubtful_tests(columns: Sequence[Column]) -> None:

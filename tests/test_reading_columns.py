@@ -1,0 +1,207 @@
+"""The roles of columns, the coding of results, and `Data` itself."""
+
+import contextlib
+import dataclasses
+import pickle
+
+import condlca as cl
+import numpy as np
+import pandas as pd
+import pytest
+from condlca.data import as_data, as_data_like
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+A, B = [1, 0, 1, 0, 1], [1, 1, 0, 0, 1]
+
+
+def table(**columns):
+    return pd.DataFrame({"A": A, "B": B} | columns)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "expected"),
+    [
+        ({"A": [1, 1], "B": [0, 1]}, {}, [[1, 0], [1, 1]]),
+        ({"A": [1, 1], "B": [2, 1]}, {}, [[0, 1], [0, 0]]),
+        ({"A": [2, 2], "B": [2, 1]}, {"positive": 1}, [[0, 0], [0, 1]]),
+        ({"A": [0, 1], "B": [2, 1]}, {"positive": {"a": 1, "B": "2"}}, [[0, 1], [1, 0]]),
+        ({"A": ["Yes", "no"], "B": [0, 1]}, {}, [[1, 0], [0, 1]]),
+        ({"A": ["R", "nr"], "B": ["NR", "NR"]}, {"positive": "r"}, [[1, 0], [0, 0]]),
+        ({"A": ["R", "NR"], "B": [0, 1]}, {"positive": "R"}, [[1, 0], [0, 1]]),
+        ({"A": [1, 99], "B": ["?", "0"]}, {"missing": ["99", "?"]}, [[1, -1], [-1, 0]]),
+        ({"A": pd.array([True, None]), "B": pd.array([None, 0])}, {}, [[1, -1], [-1, 0]]),
+        ({"A": pd.Categorical(["pos", None]), "B": ["neg", "Pos"]}, {}, [[1, 0], [-1, 1]]),
+    ],
+)
+def test_codings(columns, options, expected):
+    assert cl.load(pd.DataFrame(columns), **options).results.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "cause"),
+    [
+        ({"C": [0, 1, 99, 0, 1]}, {}, "'C' holds '99' in row 2.*missing="),
+        ({"C": [0, 1, 2, 0, 1]}, {}, "'C' holds '2' in row 2"),
+        ({"C": [1, 1, 9, 1, 1]}, {"positive": 1}, "'C' holds '9' in row 2"),
+        ({"C": [1, 2, 2, 1, 1]}, {}, "codings disagree.*'C' holds '2' in row 1.*positive="),
+        ({"C": ["pos", "neg", "-", "neg", "pos"]}, {}, "'C' holds '-' in row 2"),
+        ({"C": ["-"] * 5}, {}, "negative or not done"),
+        ({"C": list("RNRNN")}, {}, "'C' holds 'R' in row 0.*positive="),
+        ({}, {"positive": "yes"}, "No result is 'yes'"),
+        ({}, {"positive": [1, 2]}, "positive= takes single values"),
+        ({"Sex": list("MFMFF")}, {}, "'Sex' may not be a test.*tests=.*A, B"),
+        ({"gold_standard": A}, {}, "'gold_standard' may not be a test"),
+        ({"N": A}, {}, "'N' could be a test or the counts"),
+        ({"n": [5, 6, 7, 8, 9], "freq": [5] * 5}, {}, "n, freq.*count="),
+        ({"count": [5, -1, 7, 8, 9]}, {}, "'count' holds '-1' in row 1"),
+        ({"count": [5, 1.5, 7, 8, 9]}, {}, "'count' holds '1.5' in row 1"),
+        ({"count": [5, None, 7, 8, 9]}, {}, "'count' is empty in row 1"),
+        ({"count": [0] * 5}, {}, "every count"),
+        ({"count": [1e30] * 5}, {}, "Too many subjects"),
+        ({"population": ["x", None, "y", "x", "x"]}, {}, "empty in row 1"),
+        ({}, {"tests": ["A", "Z"]}, "no column 'Z', named in tests="),
+        ({}, {"tests": ["A", "B"], "truth": "a"}, "'A' is named twice"),
+        ({"C": [None] * 5}, {"tests": ["A", "C"]}, "'C' has no results"),
+        ({"gold": [0, 1, 99, None, 1]}, {"truth": "gold"}, "'gold' holds '99' in row 2"),
+        ({"gold": [2, 1, 2, None, 1]}, {"truth": "gold"}, "'gold' holds '2' in row 0"),
+    ],
+)
+def test_what_is_ambiguous_is_named(columns, options, cause):
+    with pytest.raises(cl.InputError, match=cause):
+        cl.load(table(**columns), **options)
+
+
+def test_counts_under_another_name_are_not_taken_for_identifiers():
+    frame = pd.DataFrame({"A": [1, 1, 0, 0], "B": [1, 0, 1, 0], "cows": [38, 2, 87, 35]})
+    with pytest.raises(cl.InputError, match=r"'cows' may hold counts.*count="):
+        cl.load(frame)
+    assert cl.load(frame, count="cows").n == 162
+
+
+def test_a_rater_named_n():
+    assert cl.load(table(N=B), tests=["A", "N"]).tests == ("A", "N")
+    assert cl.load(table(N=B), tests=["A", "B"]).n == 5
+    assert cl.load(table(N=B), count="N").n == 3
+
+
+def test_roles():
+    frame = table(
+        Population=["North", "south", "north ", "South", "east"],
+        Freq=[3, 0, 2, 1, 1],
+        gold=["yes", None, "no", None, None],
+        age=[30, 40, 30, 50, 60],
+    ).set_axis(list("vwxyz"))
+    data = cl.load(frame, tests=["b", "A"], truth="gold")
+    assert (data.tests, data.n, list(data.index)) == (("B", "A"), 7, list("vwxyz"))
+    assert data.populations == ("North", "south", "east")
+    assert data.population.tolist() == [0, 1, 0, 1, 2]
+    assert data.truth.tolist() == [1, -1, 0, -1, -1]
+    assert set(data.columns) == {"Population", "age"}
+    for part in ("1 of them zero", "North: 5", "5 subjects verified", "left aside: age"):
+        assert part in data.describe()
+    again = cl.load(data.to_frame(), truth="gold")
+    assert again.results.tolist() == np.repeat(data.results, data.counts, axis=0).tolist()
+    assert again.truth.tolist() == [1, 1, 1, 0, 0, -1, -1]
+
+
+def test_truth_follows_the_tests_coding():
+    frame = (table() + 1).assign(gold=[2, 1, None, None, None])
+    assert cl.load(frame, truth="gold").truth[:2].tolist() == [1, 0]
+    assert cl.load(frame, truth="gold", positive=1).truth[:2].tolist() == [0, 1]
+    frame["gold"] = [1, 1, None, None, None]
+    with pytest.raises(cl.InputError, match="1 is negative in the tests"):
+        cl.load(frame, truth="gold")
+    assert cl.load(frame, truth="gold", positive={"gold": 1}).truth[:2].tolist() == [1, 1]
+
+
+def test_a_formula_claims_its_columns():
+    data = as_data(table(sex=list("MFMFF")), reserved=["sex"])
+    assert data.tests == ("A", "B") and "Covariates: sex" in data.describe()
+    assert as_data(data) is data
+
+
+def test_other_sources():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"test1": [True, None], "test2": ["neg", "pos"], "test3": [None, 1]})
+    array = np.array([[1, 0, np.nan], [np.nan, 1, 1]])
+    masked = np.ma.masked_equal([[1, 0, 9], [9, 1, 1]], 9)
+    for source in (frame, frame.lazy(), array, array.tolist(), masked):
+        data = cl.load(source)
+        assert data.tests == ("test1", "test2", "test3")
+        assert data.results.tolist() == [[1, 0, -1], [-1, 1, 1]]
+
+
+@pytest.mark.parametrize("source", [None, 3, [1, 0], [[1, 0], [1]], np.ones((2, 2, 2)), {}, []])
+def test_what_is_no_table(source):
+    with pytest.raises(cl.InputError, match="2-D array"):
+        cl.load(source)
+
+
+def test_data_is_frozen_and_apart_from_its_source():
+    frame = table(age=[1.5, 2.5, 3.5, 4.5, 5.5])
+    data = cl.load(frame)
+    frame.loc[0, ["A", "age"]] = 0
+    for copy in (data, pickle.loads(pickle.dumps(data))):
+        assert (copy.results[0, 0], copy.columns["age"].iloc[0]) == (1, 1.5)
+        with pytest.raises(ValueError, match="read-only"):
+            copy.results[0, 0] = 0
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            copy.tests = ()
+
+
+def test_new_rows_keep_the_fitted_coding():
+    fitted = cl.load(table() + 1)
+    assert as_data_like(pd.DataFrame({"B": [1], "A": [1]}), fitted).results.tolist() == [[0, 0]]
+    assert as_data_like(pd.DataFrame({"B": [0], "A": [1]}), fitted).results.tolist() == [[1, 0]]
+    assert as_data_like(np.array([[2, np.nan]]), fitted).results.tolist() == [[1, -1]]
+    reordered = as_data_like(cl.load(table(), tests=["B", "A"]), fitted)
+    np.testing.assert_array_equal(reordered.results, fitted.results)
+    for rows, cause in (({"A": [0], "B": [2]}, "'A' holds '0'"), ({"A": [1]}, "no column 'B'")):
+        with pytest.raises(cl.InputError, match=cause):
+            as_data_like(pd.DataFrame(rows), fitted)
+
+
+def test_new_rows_take_the_fitted_populations():
+    fitted = cl.load(table(herd=[7, 7, 3, 3, 3]), population="herd")
+    new = as_data_like(table(herd=[3.0, 7, 3, 3, 7]), fitted)
+    assert (new.populations, new.population.tolist()) == (("7", "3"), [1, 0, 1, 1, 0])
+    for rows, cause in ((table(herd=[4] * 5), "'4' is not among"), (table(), "column 'herd'")):
+        with pytest.raises(cl.InputError, match=cause):
+            as_data_like(rows, fitted)
+
+
+def test_examples():
+    sizes = {name: (cl.example(name).n, len(cl.example(name).tests)) for name in cl.example()}
+    assert sizes == {
+        "carcinoma": (118, 7),
+        "strongyloides": (162, 2),
+        "tuberculosis": (1877, 2),
+        "simulated": (4000, 5),
+    }
+    assert "2 = positive" in cl.example("carcinoma").describe()
+    assert "Holmquist" in cl.example("carcinoma").describe()
+    assert cl.example("simulated").generating["loading[test1]"] == 1.2
+    with pytest.raises(cl.InputError, match="carcinoma"):
+        cl.example("cancer")
+
+
+ANY_CELL = st.sampled_from([0, 1, 2, None, True, "pos", pd.NaT, pd.NA, 10**400, 1j, b"1", (1,)])
+ANY_OPTION = (
+    st.none() | ANY_CELL | st.sampled_from(["A", "n", ["A", "B"], {"A": 1}, {"B": []}, [[]]])
+)
+
+
+@settings(max_examples=300)
+@given(
+    rows=st.lists(st.lists(st.integers(0, 1) | ANY_CELL | st.floats(), min_size=3, max_size=3)),
+    options=st.dictionaries(
+        st.sampled_from(["tests", "count", "population", "positive", "missing", "truth"]),
+        ANY_OPTION,
+        max_size=2,
+    ),
+)
+def test_nothing_but_input_errors_escapes(rows, options):
+    with contextlib.suppress(cl.InputError):
+        data = cl.load(pd.DataFrame(rows, columns=["A", "B", "n"], dtype=object), **options)
+        assert data.results.shape == (len(rows), len(data.tests)) and data.describe()
