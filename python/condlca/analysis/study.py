@@ -48,7 +48,7 @@ def read_study(path: str | os.PathLike[str]) -> Study:
             raise InputError("there is no such file.")
         limits.check("bytes", path.stat().st_size, limits.STUDY_BYTES)
         return _study(tomllib.loads(path.read_text(text_encoding(path))), path.parent)
-    except (ValueError, OSError, RecursionError) as error:  # InputError and TOML's are ValueErrors
+    except (ValueError, OverflowError, OSError, RecursionError) as error:
         raise InputError(f"Study file {str(path)!r}: {error}") from error
 
 
