@@ -32,6 +32,12 @@ struct Runner {
   void supervise(const std::function<void()>& work) const;
 };
 
+inline void require(bool condition, const char* otherwise) {
+  if (!condition) throw py::value_error(otherwise);
+}
+
 void bind_numerics(py::module_& module);
+void bind_inference(py::module_& module);
+void bind_diagnostic(py::module_& module);
 
 }  // namespace condlca

@@ -36,4 +36,6 @@ PYBIND11_MODULE(CONDLCA_MODULE, module) {
   py::class_<Runner>(module, "Runner", py::module_local())
       .def(py::init<int, py::object>(), "threads"_a, "on_progress"_a = py::none());
   bind_numerics(module);
+  bind_inference(module);
+  bind_diagnostic(module);
 }

@@ -1,6 +1,7 @@
 // All that the optimiser and the samplers know of a model.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -34,6 +35,19 @@ void parallel_for(const Density& density, Index count, Body body) {
   parallel_for(count, [&](Index index, int worker) {
     if (!copies[worker]) copies[worker] = density.clone();
     body(index, static_cast<Density&>(*copies[worker]));
+  });
+}
+
+// The same over the rows of `points`, in chunks: body(row number, point, copy).
+template <typename Density, typename Body>
+void parallel_for_points(const Density& density, const RowMatrix& points, Body body) {
+  const Index count = points.rows(), chunk = 1 + count / 64;
+  parallel_for(density, (count + chunk - 1) / chunk, [&](Index index, Density& copy) {
+    Vector point;
+    for (Index row = index * chunk; row < std::min(count, (index + 1) * chunk); ++row) {
+      check_interrupt();
+      body(row, point = points.row(row), copy);
+    }
   });
 }
 

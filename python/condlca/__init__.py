@@ -4,19 +4,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from condlca import joint as joint
+    from condlca.analysis.analysis import Analysis as Analysis
+    from condlca.analysis.analysis import analyze as analyze
+    from condlca.analysis.plan import plan as plan
+    from condlca.data import Data as Data
+    from condlca.data import example as example
+    from condlca.data import load as load
     from condlca.errors import InputError as InputError
     from condlca.errors import Problem as Problem
+    from condlca.estimation.compare import compare as compare
+    from condlca.estimation.fit import Fit as Fit
+    from condlca.estimation.fit import fit as fit
+    from condlca.estimation.posterior import Posterior as Posterior
+    from condlca.estimation.posterior import sample as sample
+    from condlca.estimation.simulation import loglik as loglik
+    from condlca.estimation.simulation import simulate as simulate
+    from condlca.model import Beta as Beta
+    from condlca.model import Covariance as Covariance
+    from condlca.model import Fixed as Fixed
+    from condlca.model import Model as Model
+    from condlca.model import Normal as Normal
+    from condlca.model import Priors as Priors
+    from condlca.model import RandomEffect as RandomEffect
+    from condlca.model import StudentT as StudentT
+    from condlca.model import TwoLevelEffect as TwoLevelEffect
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `condlca --help` does not wait for the numerical stack.
-_HOMES = {
-    "InputError": "errors",
-    "Problem": "errors",
-    "Data": "data",
-    "example": "data",
-    "load": "data",
+_NAMES = {
+    "errors": ["InputError", "Problem"],
+    "data": ["Data", "example", "load"],
+    "model": [
+        "Beta",
+        "Covariance",
+        "Fixed",
+        "Model",
+        "Normal",
+        "Priors",
+        "RandomEffect",
+        "StudentT",
+        "TwoLevelEffect",
+    ],
+    "estimation.fit": ["Fit", "fit"],
+    "estimation.posterior": ["Posterior", "sample"],
+    "estimation.compare": ["compare"],
+    "estimation.simulation": ["loglik", "simulate"],
+    "analysis.analysis": ["Analysis", "analyze"],
+    "analysis.plan": ["plan"],
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = [*_HOMES, "joint"]
 
 

@@ -13,6 +13,14 @@ FORMULA_TOKENS = 200
 FORMULA_NESTING = 10
 FORMULA_TERMS = 1_000  # once expanded, with a term for each level of a category
 FORMULA_DEGREE = 20  # a power, or the size of a polynomial or spline
+CLASSES = 50
+PARAMETERS = 10_000
+LINKED_TESTS = 12  # by overlapping covariances
+PAIRED_TESTS = 300  # in a table of residual correlations
+STARTS = 100_000
+CHAINS = 256
+DRAWS = 10_000_000  # per chain
+STORED_VALUES = 50_000_000  # draws, starts or replicates, times the quantities in each
 REPLICATES = 1_000_000
 STUDY_BYTES = 1_000_000
 

@@ -40,7 +40,7 @@ class Bar:
     """Appears only once the work has taken a while. The total may grow as batches are added."""
 
     def __init__(self, label: str, threads: int, visible: bool) -> None:
-        self._label, self._threads, self._visible = label, threads, visible
+        self._label, self.threads, self._visible = label, threads, visible
         self._started = time.monotonic()
         self._planned = 0
         self._display: Progress | None = None
@@ -50,7 +50,7 @@ class Bar:
         _check_stop()
         before = self._planned
         self._planned += steps
-        return core.Runner(self._threads, lambda done: self.show(before + done, self._planned))
+        return core.Runner(self.threads, lambda done: self.show(before + done, self._planned))
 
     def show(self, done: int, total: int) -> None:
         _check_stop()

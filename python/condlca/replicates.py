@@ -1,15 +1,18 @@
 """Seeded replicates of a task, on this machine or on an executor, with failures kept."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from condlca import limits
-from condlca.errors import InputError
+from condlca.display.document import Displayed, Document, Section
+from condlca.errors import InputError, Problem
 from condlca.native import next_seed, resolve_seed, thread_count, whole_number
 from condlca.progress import progress, stoppable
 
@@ -23,6 +26,39 @@ class Replicates(Generic[T]):
 
     results: tuple[T, ...]
     failures: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(Displayed):
+    """`draws` has a row for each fitted replicate, and `failures` says why others have none."""
+
+    estimate: pd.Series
+    draws: pd.DataFrame
+    failures: tuple[str, ...]
+
+    @classmethod
+    def of(cls, estimate: pd.Series, run: Replicates[Any]) -> "Bootstrap":
+        draws = np.reshape(run.results, (-1, len(estimate)))
+        return cls(estimate.copy(), pd.DataFrame(draws, columns=estimate.index), run.failures)
+
+    def summary(self) -> pd.DataFrame:
+        """The fit's estimates, with the replicates' sd and 95% percentile intervals."""
+        lower, upper = (self.draws.quantile(share) for share in (0.025, 0.975))
+        return pd.DataFrame(
+            {"estimate": self.estimate, "sd": self.draws.std(), "lower": lower, "upper": upper}
+        )
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        total = len(self.draws) + len(self.failures)
+        return tuple(
+            Problem("not_converged", f"{times:,} of {total:,} replicates were left out. {reason}")
+            for reason, times in Counter(self.failures).items()
+        )
+
+    def _document(self) -> Document:
+        title = f"Bootstrap, {len(self.draws):,} replicates"
+        return Document(title, problems=self.problems, sections=(Section(table=self.summary()),))
 
 
 @dataclass(frozen=True)

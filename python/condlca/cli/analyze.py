@@ -53,7 +53,7 @@ def register(subparsers: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from condlca.analysis import analyze
+    from condlca.analysis.analysis import analyze
     from condlca.analysis.study import READING_OPTIONS, Study, read_study
     from condlca.data.examples import load_example
     from condlca.data.loading import load_with

@@ -1,0 +1,100 @@
+#include "bindings/bindings.hpp"
+#include "inference/convergence.hpp"
+#include "inference/profile.hpp"
+#include "inference/quasi_newton.hpp"
+#include "inference/sampler.hpp"
+
+namespace condlca {
+namespace {
+
+// Every call works on clones, so Python threads may share a density.
+auto evaluate(const LogDensity& density, const RowMatrix& points,
+              const std::optional<Runner>& runner) {
+  require(points.cols() == density.size(), "points do not fit the density");
+  Vector values(points.rows());
+  RowMatrix gradients = RowMatrix::Zero(points.rows(), points.cols());
+  return runner.value_or(Runner{1, py::none()})([&] {
+    parallel_for_points(density, points, [&](Index i, const Vector& point, LogDensity& copy) {
+      Vector gradient = Vector::Zero(point.size());
+      values[i] = copy.evaluate(point, &gradient);
+      gradients.row(i) = gradient;
+    });
+    return std::pair(std::move(values), std::move(gradients));
+  });
+}
+
+auto climb(const LogDensity& density, RowMatrix points, double tolerance, int max_iterations,
+           const Runner& runner) {
+  require(points.cols() == density.size(), "starts do not fit the density");
+  Vector values(points.rows());
+  Eigen::Array<bool, Eigen::Dynamic, 1> converged(points.rows());
+  return runner([&] {
+    parallel_for(density, points.rows(), [&](Index i, LogDensity& copy) {
+      Optimum optimum = maximise(copy, points.row(i), {tolerance, max_iterations});
+      copy.canonicalise(optimum.point);
+      points.row(i) = optimum.point, values[i] = optimum.value;
+      converged[i] = optimum.converged;
+      add_progress();
+    });
+    return std::tuple(std::move(points), std::move(values), std::move(converged));
+  });
+}
+
+RowMatrix profile_bounds(const LogDensity& density, const Vector& optimum,
+                         const std::vector<Index>& coordinates, const Vector& limits, double drop,
+                         int max_iterations, const Runner& runner) {
+  return runner([&] {
+    RowMatrix points(coordinates.size(), optimum.size());
+    parallel_for(density, points.rows(), [&](Index i, LogDensity& copy) {
+      points.row(i) = profile_bound(copy, optimum, coordinates[i], limits[i], drop, max_iterations);
+    });
+    return points;
+  });
+}
+
+Vector guess_curvature(const LogDensity& density, const Vector& point, const Runner& runner) {
+  return runner([&] {
+    Vector gradient, curvature;
+    const auto copy = density.clone();
+    copy->evaluate(point, &gradient), copy->guess_curvature(curvature);
+    return curvature;
+  });
+}
+
+}  // namespace
+
+void bind_inference(py::module_& module) {
+  py::class_<LogDensity>(module, "LogDensity", py::module_local())
+      .def_property_readonly("size", &LogDensity::size)
+      .def("evaluate", evaluate, "points"_a, "runner"_a = py::none())
+      .def("climb", climb, "starts"_a, "tolerance"_a, "max_iterations"_a, "runner"_a)
+      .def("profile_bounds", profile_bounds)
+      .def("guess_curvature", guess_curvature)
+      .def("information", [](const LogDensity& density, const Vector& point, const Runner& runner) {
+        return runner([&] { return observed_information(density, point); });
+      });
+
+  py::class_<Sweep>(module, "Sweep", py::module_local());
+  py::class_<TMixture::Component>(module, "Mode", py::module_local())
+      .def(py::init<double, Vector, Matrix>());
+  py::class_<Sampler>(module, "Sampler", py::module_local())
+      .def(py::init([](const LogDensity& density, const Sweep* sweep,
+                       const std::vector<TMixture::Component>& modes, int chains, double draws,
+                       std::uint64_t seed, const Runner& runner) {
+        return runner([&] {
+          auto sampler = std::make_unique<Sampler>(density, sweep, modes, chains, seed);
+          sampler->warm_up(draws);
+          return sampler;
+        });
+      }))
+      .def("draw", [](Sampler& sampler, Index draws,
+                      const Runner& runner) { return runner([&] { return sampler.draw(draws); }); })
+      .def_property_readonly("cost_per_draw", &Sampler::cost_per_draw);
+
+  module.def("summarise_chains", [](const RowMatrix& draws, Index chains, const Runner& runner) {
+    require(chains > 0 && draws.rows() >= 8 * chains, "too few draws");
+    return runner([&] { return summarise_chains(draws, chains); });
+  });
+}
+
+}  // namespace condlca

@@ -1,0 +1,47 @@
+// One parameter: how an unconstrained coordinate becomes its value, and its prior.
+#pragma once
+
+#include "diagnostic/values.hpp"
+
+namespace condlca {
+
+enum class Domain {
+  probability,  // the value is its quantile under the link
+  loading,      // sinh of the coordinate, which tames the heavy tails of loadings
+  positive,     // sinh of its softplus
+  real,
+};
+
+struct Prior {
+  enum class Kind {
+    flat,     // adds nothing, for maximum likelihood
+    fixed,    // at a
+    beta,     // (a, b), truncated to [lower, upper]
+    normal,   // mean a and sd b; on a rate, for its intercept
+    student,  // a degrees of freedom, scale b
+  };
+  Kind kind;
+  double a, b, lower, upper;
+
+  bool truncated() const { return lower > 0 || upper < 1; }
+};
+
+struct Parameter {
+  Domain domain;
+  Prior prior;
+
+  struct Mapped {
+    double value, slope;                      // slope: of the value in the coordinate
+    double log_volume = 0, d_log_volume = 0;  // what the change of variables adds to a prior
+  };
+
+  bool free() const { return prior.kind != Prior::Kind::fixed; }
+  double fixed_value() const;
+  Mapped map(double coordinate) const;
+  double coordinate_of(double value) const;  // not finite outside the prior's range
+
+  // Up to a constant and `log_volume`. Adds its derivatives to those of the k-th of `values`.
+  double log_prior(Values& values, Index k) const;
+};
+
+}  // namespace condlca

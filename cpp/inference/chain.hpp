@@ -1,0 +1,62 @@
+// One Markov chain: local moves within a mode, and jumps to anywhere in the posterior.
+#pragma once
+
+#include "inference/nuts.hpp"
+#include "inference/t_mixture.hpp"
+
+namespace condlca {
+
+// A model's own local move, such as a Gibbs sweep, that leaves its posterior unchanged.
+class Sweep {
+ public:
+  virtual ~Sweep() = default;
+  virtual std::unique_ptr<Sweep> clone() const = 0;
+  virtual void operator()(Vector& point, Random& random) = 0;
+  virtual bool moves_everything() const = 0;  // if not, NUTS follows it
+  virtual double cost() const = 0;            // in evaluations of the density
+};
+
+// The density on canonical points only, where the jumps live. May change `point` if it is not one.
+inline double canonical_value(LogDensity& density, Vector& point) {
+  return density.canonicalise(point) ? -kInfinity : density.evaluate(point, nullptr);
+}
+
+class Chain {
+ public:
+  struct Tally {
+    double local_moves = 0, local_cost = 0, divergences = 0, jumps = 0, accepted = 0;
+  };
+
+  Chain(const LogDensity& density, const Sweep* sweep, Vector start, Random random);
+
+  // While `adapting`, the step size follows an acceptance rate of 0.8.
+  void move_locally(const Matrix& root, bool adapting);
+
+  // Independence Metropolis-Hastings steps. Call `forget_proposals` when the proposal changes.
+  void jump(const TMixture& proposal, int attempts);
+  void forget_proposals() { unused_ = 0, log_weight_known_ = false; }
+
+  // The next adaptation begins with large corrections again.
+  void restart_adaptation() { adaptations_ = std::min(adaptations_, 8); }
+
+  const Vector& point() const { return point_; }
+
+  Tally tally;
+
+ private:
+  std::unique_ptr<LogDensity> density_;
+  std::unique_ptr<Sweep> sweep_;
+  Random random_;
+  Nuts nuts_;
+  Vector point_, candidate_;
+  double log_step_size_;
+  int adaptations_ = 0;
+
+  double log_weight_ = 0;  // of the density over the proposal, here
+  bool log_weight_known_ = false;
+  Table proposals_;
+  Array log_proposals_;
+  Index unused_ = 0;
+};
+
+}  // namespace condlca

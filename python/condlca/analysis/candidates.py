@@ -1,0 +1,48 @@
+"""The models that an analysis sets beside each other."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from condlca.data import Data
+from condlca.estimation.compare import compare
+from condlca.estimation.identification import unidentified
+from condlca.model import Model, Priors, RandomEffect
+from condlca.model.layout import Layout
+
+INDEPENDENCE, THREE_CLASSES, ONE_CLASS = "independent", "three classes", "one class, random effect"
+_EFFECTS = {"shared loading": RandomEffect(loadings="shared"), "loading per test": RandomEffect()}
+
+
+def without_dependence(model: Model) -> Model:
+    return replace(model, dependence=())
+
+
+def supported_model(data: Data, base: Model, priors: Priors | None) -> Model:
+    shared, per_test = (replace(base, dependence=[effect]) for effect in _EFFECTS.values())
+    wants_each = isinstance(priors, Priors) and isinstance(priors.loading, dict)
+    return (
+        per_test
+        if wants_each or not unidentified(Layout.of(data, per_test, priors)).any()
+        else shared
+    )
+
+
+def comparison_table(data: Data, model: Model, seed: int) -> pd.DataFrame:
+    base = without_dependence(model)
+    models = {INDEPENDENCE: base} | {
+        name: replace(base, dependence=[effect]) for name, effect in _EFFECTS.items()
+    }
+    if model not in models.values():
+        models["stated model"] = model
+    if data.truth is not None and (data.truth >= 0).any():  # two classes are then a fact
+        return compare(data, models, seed=seed)
+
+    models[THREE_CLASSES] = replace(base, classes=3)
+    graded = {
+        f"{ONE_CLASS} {name}": Model(1, [effect], varying=base.varying)
+        for name, effect in _EFFECTS.items()
+    }
+    table = compare(data, models | graded, seed=seed)
+    best = table.loc[list(graded), "bic"].fillna(float("inf")).idxmin()
+    return table.loc[[*models, best]].rename({best: ONE_CLASS})

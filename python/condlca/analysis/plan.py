@@ -1,0 +1,112 @@
+"""How many subjects does a study need? By simulating it."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from condlca import limits
+from condlca.errors import InputError
+from condlca.estimation.posterior import sample
+from condlca.estimation.simulation import Covariances, PerTest, generating_model, simulate
+from condlca.model import Model, Priors
+from condlca.model.assembly import Floats
+from condlca.model.layout import Layout
+from condlca.model.options import items
+from condlca.native import resolve_seed, whole_number
+from condlca.replicates import replicate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Plan(pd.DataFrame):  # type: ignore[misc]
+    """A DataFrame by size and parameter, whose `plot` draws bias, width and coverage against size."""
+
+    def plot(self) -> "Figure":
+        from condlca.display import plots
+
+        return plots.plan(self)
+
+
+def plan(
+    sizes: Sequence[int],
+    *,
+    prevalence: float | Mapping[str, float],
+    se: PerTest,
+    sp: PerTest,
+    loading: float | PerTest | None = None,
+    cov: Covariances | None = None,
+    model: Model | None = None,
+    priors: Priors | None = None,
+    replicates: int = 200,
+    seed: int | None = None,
+    executor: Executor | None = None,
+) -> Plan:
+    """The bias of the posterior mean, and the width and coverage of its 95% interval, at each size.
+
+    The truth is given as for `simulate`; with populations, a size is that of each. `model` is what
+    the study would fit, by default the kind that generates the data. `failed` counts the replicates
+    that gave no result or did not converge, and `.attrs["failures"]` says why.
+    """
+    truth = {"prevalence": prevalence, "se": se, "sp": sp, "loading": loading, "cov": cov}
+    seed = resolve_seed(seed)
+    wanted = [
+        whole_number("Each of sizes", size, 1, limits.SUBJECTS)
+        for size in items("sizes", [sizes] if np.isscalar(sizes) else sizes, "study sizes")
+    ]
+    if not wanted:
+        raise InputError("sizes is empty: give at least one number of subjects.")
+    pilot = simulate(max(wanted), **truth, seed=seed)  # type: ignore[arg-type]
+    model = generating_model(pilot.tests, loading, cov) if model is None else model
+    sample(simulate(10, **truth, seed=seed), model, priors=priors, draws=10, seed=seed)  # type: ignore[arg-type]
+    known = pd.Series(pilot.generating)
+    known = known[[name for name in Layout.of(pilot, model, priors).names if name in known]]
+
+    tables, failures = {}, {}
+    for size in wanted:
+        task = partial(_study, size, truth, model, priors, list(known.index))
+        run = replicate(
+            task,
+            replicates,
+            seed=(seed + size) % 2**64,
+            executor=executor,
+            label=f"{size:,} subjects",
+        )
+        estimate, lower, upper = (
+            pd.DataFrame(each, columns=known.index)
+            for each in np.reshape(run.results, (-1, len(known), 3)).transpose(2, 0, 1)
+        )
+        tables[size] = pd.DataFrame(
+            {
+                "truth": known,
+                "bias": (estimate - known).mean(),
+                "rmse": ((estimate - known) ** 2).mean() ** 0.5,
+                "width": (upper - lower).mean(),
+                "coverage": (lower.le(known) & upper.ge(known)).mean(),
+                "failed": len(run.failures),
+            }
+        )
+        failures[size] = run.failures
+    table = Plan(pd.concat(tables, names=["size", "parameter"]))
+    table.attrs["failures"] = failures
+    return table
+
+
+def _study(
+    size: int,
+    truth: dict[str, Any],
+    model: Model,
+    priors: Priors | None,
+    names: list[str],
+    seed: int,
+) -> Floats:
+    posterior = sample(
+        simulate(size, **truth, seed=seed), model, priors=priors, seed=seed, threads=1
+    )
+    if posterior._unsettled.any():
+        raise ArithmeticError("The chains did not converge.")
+    return posterior.summary().loc[names, ["estimate", "lower", "upper"]].to_numpy()

@@ -1,0 +1,1 @@
+"""Fitting, sampling and comparing models, and the results that come back."""

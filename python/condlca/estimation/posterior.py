@@ -1,0 +1,314 @@
+"""Bayesian estimation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from condlca import limits
+from condlca.data.cells import listing
+from condlca.display.document import Document, Section
+from condlca.errors import InputError, Problem
+from condlca.estimation import sensitivity
+from condlca.estimation.accuracy import Measures
+from condlca.estimation.chains import ENOUGH_ESS, LARGEST_RHAT, Chains, run_chains
+from condlca.estimation.checks import thinned
+from condlca.estimation.criteria import Criterion, criterion
+from condlca.estimation.export import to_arviz
+from condlca.estimation.result import Result
+from condlca.estimation.simulation import impossible_patterns
+from condlca.model.assembly import Floats
+from condlca.model.layout import Layout
+from condlca.model.model import INDEPENDENT, Model, data_for
+from condlca.model.options import choice
+from condlca.model.patterns import MISSING
+from condlca.model.priors import Priors
+from condlca.native import resolve_seed, whole_number
+from condlca.progress import progress
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_GIBBS_FROM_TESTS = 12  # under independence, where it overtakes the collapsed sampler
+_USABLE_ESS = 400  # asked of a run whose length the user chose
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior(Result):
+    """Draws from the posterior, over all its modes. `method` is the sampler that ran."""
+
+    method: str
+    _chains: Chains
+    _needed_ess: float
+
+    @property
+    def priors(self) -> Priors:
+        return self._layout.assembly.priors
+
+    @property
+    def draws(self) -> pd.DataFrame:
+        """Indexed by chain and draw, with the summary's rows as columns."""
+        chains = self._chains
+        index = pd.MultiIndex.from_product(
+            [range(chains.count), range(chains.length)], names=["chain", "draw"]
+        )
+        return pd.DataFrame(chains.quantities, index=index, columns=self._layout.names, copy=True)
+
+    def loo(self) -> Criterion:
+        """Leave-one-subject-out cross-validation, by Pareto-smoothed importance sampling."""
+        return criterion("LOO", self._layout, self._points)
+
+    def waic(self) -> Criterion:
+        return criterion("WAIC", self._layout, self._points)
+
+    def dic(self) -> Criterion:
+        return criterion("DIC", self._layout, self._points)
+
+    def to_arviz(self) -> Any:
+        """The draws as ArviZ holds them. Needs the `arviz` extra."""
+        return to_arviz(self._layout, self._chains)
+
+    def sensitivity_to_priors(self) -> pd.DataFrame:
+        """Prevalence and accuracies under other priors, beside the stated result.
+
+        The columns are posterior means under each alternative that applies, and the maximum of the
+        likelihood if the data identify it. `sensitive` marks what any of them moves outside the interval.
+        """
+        others = {
+            name: sample(self.data, self.model, priors=priors, seed=self.seed)
+            ._summary["estimate"]
+            .to_numpy()
+            for name, priors in sensitivity.alternatives(self._layout).items()
+        }
+        if self._likelihood_maximum is not None:
+            others["maximum likelihood"] = self._likelihood_maximum
+        table = self._summary[["estimate", "lower", "upper"]].assign(
+            **others, sensitive=self._outside(list(others.values()))
+        )
+        return table[self._layout.is_probability]
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        chains, found = self._chains, []
+        if self._unsettled.any():
+            remedy = 'Try method="collapsed", or ask' if self.method == "gibbs" else "Ask"
+            found.append(
+                Problem(
+                    "not_converged",
+                    f"The chains have not pinned down {self._listed(self._unsettled)}: R-hat is up to {chains.rhat.max():.3f} and the effective draws as few as {chains.least_ess.min():.0f}. {remedy} for more draws, or simplify the model.",
+                )
+            )
+        if self._unidentified.any():
+            found.append(
+                Problem(
+                    "not_identified",
+                    f"The data alone cannot identify {self._listed(self._unidentified)}: only the priors do, however many subjects there are. Justify the priors and report .sensitivity_to_priors(), or add tests or populations.",
+                )
+            )
+        split = np.array(
+            [
+                is_probability and _has_two_peaks(draws)
+                for is_probability, draws in zip(
+                    self._layout.is_probability, chains.quantities.T, strict=True
+                )
+            ]
+        )
+        if split.any():
+            found.append(
+                Problem(
+                    "multimodal",
+                    f"The posterior of {self._listed(split)} has separate peaks: the data allow two explanations, and the mean may lie between them. Report the intervals, and look at .draws.",
+                )
+            )
+        for cause, moved in self._probes():
+            if moved.any():
+                found.append(
+                    Problem(
+                        "prior_sensitive",
+                        f"{cause} puts {self._listed(moved)} outside the interval, so the result leans on the priors. Look at .sensitivity_to_priors().",
+                    )
+                )
+                break
+        return (*found, *self._poor_fit())
+
+    def describe_priors(self) -> str:
+        """Every prior that was used, defaults included."""
+        families: dict[str, dict[str, list[str]]] = {}
+        for name, prior in self._layout.assembly.statements.items():
+            families.setdefault(name.partition("[")[0], {}).setdefault(str(prior), []).append(name)
+        parts = [
+            f"{f'each {family}' if len(by_prior) == 1 and len(names) > 1 else listing(names, len(names))}: {prior}"
+            for family, by_prior in families.items()
+            for prior, names in by_prior.items()
+        ]
+        return "; ".join(parts)
+
+    def describe_sampling(self) -> str:
+        chains = self._chains
+        return (
+            f"{chains.count} chains of {chains.length:,} draws from the {self.method} sampler (seed {self.seed}); "
+            f"R-hat at most {chains.rhat.max():.3f}, effective draws at least {chains.least_ess.min():,.0f}"
+        )
+
+    @property
+    def _points(self) -> Floats:
+        return self._chains.points
+
+    @property
+    def _unsettled(self) -> NDArray[np.bool_]:
+        return (self._chains.rhat >= LARGEST_RHAT) | (self._chains.least_ess < self._needed_ess)
+
+    def _figures(self) -> dict[str, Callable[[], "Figure"]]:
+        from condlca.display import plots
+
+        return super()._figures() | {
+            "priors": lambda: plots.prior_posterior(self._prior_draws(), self.draws),
+            "traces": lambda: plots.traces(self.draws),
+        }
+
+    def _prior_draws(self) -> pd.DataFrame:
+        """The posterior of one subject without results: the priors, with the classes in order."""
+        one = self._layout.patterns[:1]
+        nobody = replace(
+            one,
+            results=np.full_like(one.results, MISSING),
+            counts=np.ones(1),
+            truth=np.full_like(one.truth, MISSING),
+        )
+        with progress("Sampling the priors") as bar:
+            run = run_chains(
+                self._layout.with_patterns(nobody),
+                False,
+                1000,
+                4,
+                np.random.default_rng(self.seed),
+                bar,
+            )
+        return pd.DataFrame(run.quantities, columns=self._layout.names)
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        draws = self._chains.quantities
+        rhat, ess, _, lower, median, upper = self._chains.diagnostics.T
+        constant = lower == upper
+        mean, sd = (
+            np.where(constant, median, draws.mean(axis=0)),
+            np.where(constant, 0, draws.std(axis=0, ddof=1)),
+        )
+        table = np.column_stack([mean, sd, lower, upper, median, ess, rhat])
+        return pd.DataFrame(
+            table,
+            index=self._layout.names,
+            columns=["estimate", "sd", "lower", "upper", "median", "ess", "rhat"],
+        )
+
+    def _estimate(self, measures: Measures) -> pd.DataFrame:
+        draws = measures.compute(thinned(self._points, len(measures.names), len(self._points), 2e7))
+        with np.errstate(invalid="ignore", over="ignore"):
+            lower, upper, median = np.quantile(draws, [0.025, 0.975, 0.5], axis=0, method="nearest")
+            columns = {"estimate": draws.mean(axis=0), "sd": draws.std(axis=0, ddof=1)}
+        return pd.DataFrame(
+            columns | {"lower": lower, "upper": upper, "median": median}, index=measures.names
+        )
+
+    @cached_property
+    def _likelihood_maximum(self) -> Floats | None:
+        if (self._unidentified & self._layout.is_probability).any():
+            return None
+        return sensitivity.likelihood_maximum(self._layout, self.seed)
+
+    def _probes(self) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+        """Quick stand-ins for `sensitivity_to_priors`, and what each moves outside its interval."""
+        if self._likelihood_maximum is not None:
+            yield "The maximum of the likelihood", self._outside([self._likelihood_maximum])
+        if wider := sensitivity.alternatives(self._layout).get("wider loadings"):
+            mode = sensitivity.heaviest_mode(self.data, self._layout, wider, self.seed)
+            yield "A much wider prior on the loadings", self._outside([mode])
+
+    def _outside(self, estimates: list[Floats]) -> NDArray[np.bool_]:
+        others, (lower, _, upper) = (
+            np.reshape(estimates, (-1, len(self._layout.names))),
+            self._chains.diagnostics[:, 3:].T,
+        )
+        beyond = (others < lower - sensitivity.MARGIN) | (others > upper + sensitivity.MARGIN)
+        return beyond.any(axis=0) & self._layout.is_probability
+
+    def _document(self) -> Document:
+        fit = "" if np.isnan(self.p_value) else f" Bayesian p-value {self.p_value:.2f}."
+        text = (
+            f"Model: {self.model}.",
+            f"Priors: {self.describe_priors()}.",
+            f"{self.describe_sampling()}.{fit} Estimates are means; intervals are 95%.",
+        )
+        return Document(
+            "Posterior",
+            self.data.describe(),
+            self.problems,
+            sections=(Section(text=text, table=self._summary),),
+        )
+
+
+def _has_two_peaks(draws: Floats) -> bool:
+    """Whether a deep valley has a twentieth of the draws, and a peak, well away on each side."""
+    if np.ptp(draws) < 0.1:
+        return False
+    counts = np.bincount((draws * 24.999).astype(int), minlength=25)
+    below = np.cumsum(counts) / len(draws)
+    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    return bool(((counts < peaks / 4) & (below > 0.05) & (below < 0.95) & (peaks > 30)).any())
+
+
+def sample(
+    data: object,
+    model: Model = INDEPENDENT,
+    *,
+    priors: Priors | None = None,
+    method: str = "auto",
+    draws: int | str = "auto",
+    chains: int = 4,
+    seed: int | None = None,
+    threads: int | None = None,
+) -> Posterior:
+    """Draw from the posterior. `draws` counts per chain; by default the chains run until every
+    quantity has R-hat below 1.01 and 1,000 effective draws. `method` is "collapsed", "gibbs"
+    (conjugate, and Albert-Chib for random effects), or "auto" for the faster."""
+    loaded, seed = data_for(data, model), resolve_seed(seed)
+    length = (
+        None
+        if isinstance(draws, str) and draws == "auto"
+        else whole_number('draws, unless "auto",', draws, 10, limits.DRAWS)
+    )
+    chains = whole_number("chains", chains, 1, limits.CHAINS)
+    if model.link != "probit":
+        raise InputError('Priors need the probit link: sample with link="probit", or use `fit`.')
+    layout = Layout.of(loaded, model, priors)
+    limits.check(
+        "draws times chains times quantities",
+        (length or 0) * chains * len(layout.names),
+        limits.STORED_VALUES,
+    )
+    if not layout.free:
+        raise InputError("Every parameter is Fixed, so there is nothing to sample. Use `loglik`.")
+    if (impossible := impossible_patterns(layout)).any():
+        results = zip(loaded.tests, layout.patterns.results[impossible.argmax()], strict=True)
+        raise InputError(
+            f"The Fixed values rule out results that occur in the data: {listing([f'{test} = {x}' for test, x in results if x >= 0])}."
+        )
+    if choice("method", method, ("auto", "collapsed", "gibbs")) == "auto":
+        conjugate = (
+            not model.dependence
+            and not layout.regression
+            and "intercept" not in layout.assembly.priors.stated()
+        )
+        method = "gibbs" if conjugate and len(loaded.tests) >= _GIBBS_FROM_TESTS else "collapsed"
+    with progress("Sampling", threads) as bar:
+        run = run_chains(
+            layout, method == "gibbs", length, chains, np.random.default_rng(seed), bar
+        )
+    return Posterior(
+        loaded, seed, layout, method, run, ENOUGH_ESS if length is None else _USABLE_ESS
+    )

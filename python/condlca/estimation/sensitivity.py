@@ -1,0 +1,78 @@
+"""How much the accuracies owe to the priors."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from condlca.data import Data
+from condlca.estimation.chains import laplace_modes
+from condlca.estimation.search import BATCH, search
+from condlca.model.assembly import Floats
+from condlca.model.layout import Layout, Objective
+from condlca.model.priors import UNIFORM, Beta, Fixed, Normal, Prior, Priors, Stated, StudentT
+from condlca.progress import progress
+
+MARGIN = 0.01  # a maximum at 0 or 1 is always a little outside an interval
+_WIDER = 5
+
+
+def _mapped(stated: Stated, change: Callable[[Prior], Prior]) -> Stated:
+    if isinstance(stated, Mapping):
+        return {name: change(prior) for name, prior in stated.items()}
+    return stated and change(stated)
+
+
+def _wider(prior: Prior) -> Prior:
+    if isinstance(prior, Normal):
+        return Normal(prior.mean, min(_WIDER * prior.sd, 1e6))
+    return (
+        StudentT(prior.df, min(_WIDER * prior.scale, 1e6)) if isinstance(prior, StudentT) else prior
+    )
+
+
+def _half_weight(prior: Prior) -> Prior:
+    return (
+        replace(prior, a=(prior.a + 1) / 2, b=(prior.b + 1) / 2)
+        if isinstance(prior, Beta)
+        else prior
+    )
+
+
+def _uniform(prior: Prior) -> Prior:
+    return prior if isinstance(prior, Fixed) else UNIFORM
+
+
+def alternatives(layout: Layout) -> dict[str, Priors]:
+    """Other priors worth trying, of those that differ from the stated ones. Fixed values stay."""
+    priors, found = layout.assembly.priors, {}
+    loadings = {p.name: p.prior for p in layout.assembly.parameters if p.role == "loading"}
+    if "loading" in loadings:
+        found["wider loadings"] = replace(priors, loading=_wider(loadings["loading"]))
+    elif loadings:
+        found["wider loadings"] = replace(
+            priors, loading={name[8:-1]: _wider(prior) for name, prior in loadings.items()}
+        )
+    for name, change in (("half weight", _half_weight), ("uniform", _uniform)):
+        changed = {
+            field: _mapped(getattr(priors, field), change) for field in ("prevalence", "se", "sp")
+        }
+        found[name] = replace(
+            priors, intercept=None if change is _uniform else priors.intercept, **changed
+        )
+    return {name: other for name, other in found.items() if other != priors}
+
+
+def likelihood_maximum(layout: Layout, seed: int) -> Floats:
+    with progress("Checking the priors") as bar:
+        optima = search(
+            layout, Objective(0.01, 8, 0.01), np.random.default_rng(seed), bar, starts=BATCH
+        )
+    return layout.quantities(optima.points[:1])[0]
+
+
+def heaviest_mode(data: Data, layout: Layout, priors: Priors, seed: int) -> Floats:
+    other = Layout.of(data, layout.model, priors)
+    with progress("Checking the priors") as bar:
+        point = laplace_modes(other, np.random.default_rng(seed), bar, BATCH)[0][1]
+    return other.quantities(point[None])[0]
