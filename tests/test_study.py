@@ -1,0 +1,126 @@
+import contextlib
+import re
+from pathlib import Path
+
+import condlca as cl
+import pytest
+from condlca.analysis.study import Study, read_study
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+FROZEN = Path(__file__).parent / "fixtures" / "study_format_1.toml"
+TEXT = FROZEN.read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "study.toml"
+
+    def save_and_read(text, encoding="utf-8"):
+        path.write_bytes(text.encode(encoding))
+        return read_study(path)
+
+    return save_and_read
+
+
+def test_format_1():
+    dependence = [
+        cl.Covariance("pcr", "elisa 2", within="diseased", positive=True),
+        cl.RandomEffect(
+            ["pcr", "elisa 2"], loadings="shared", within=[0], by_class=True, positive=True
+        ),
+        cl.TwoLevelEffect(
+            [["culture", "skin"], ["smear", "x-ray"]], loadings=[["culture", "smear"]]
+        ),
+    ]
+    assert read_study(FROZEN) == Study(
+        file=FROZEN.parent / "herds.xlsx",
+        reading={
+            "sheet": "2024",
+            "tests": ["pcr", "elisa 2", "culture", "skin", "smear", "x-ray"],
+            "count": "animals",
+            "population": "herd",
+            "truth": "necropsy",
+            "positive": {"pcr": "detected"},
+            "missing": ["inconclusive", 99],
+        },
+        model=cl.Model(dependence=dependence, prevalence="~ age + sex", varying=["skin"]),
+        priors=cl.Priors(
+            prevalence=cl.Beta(1, 9),
+            intercept=cl.Normal(0, 3),
+            loading=cl.StudentT(4, 0.6),
+            tau=cl.Fixed(1),
+            coefficient={"age": cl.Normal(0, 1)},
+            se={
+                "pcr": cl.Beta.from_mode(0.9, above=0.75, confidence=0.8),
+                "elisa 2": cl.Beta.from_mode(0.55, below=0.85, confidence=0.95),
+            },
+            sp={"culture": cl.Fixed(1), "skin": cl.Beta(1, 1, lower=0.8, upper=0.99)},
+        ),
+        seed=7,
+    )
+
+
+def test_only_the_format_is_required(read):
+    assert read("format = 1") == Study()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_as_notepad_saves_it(read, encoding):
+    study = read('format = 1\r\n[data]\r\ntests = ["Sérologie"]\r\n', encoding)
+    assert study.reading == {"tests": ["Sérologie"]}
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "format",
+        "seed",
+        "population",
+        "link",
+        "kind",
+        "by_class",
+        "loading",
+        "beta",
+        "lower",
+        "above",
+    ],
+)
+def test_a_mistyped_key_is_named(read, key):
+    with pytest.raises(cl.InputError, match=f"'{key}x'"):
+        read(re.sub(rf"\b{key} =", f"{key}x =", TEXT, count=1))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("format = 1\n", "", "format = 1"),
+        ("format = 1", "format = 2\nnewer = true", "format is 2"),
+        ("[model]", "[modle]", "'modle'.*Did you mean 'model'"),
+        ("seed = 7", "seed = ", "line 3"),
+        ('"covariance"', '"covarience"', "'covarience'"),
+        ('b = "elisa 2"', "", "covariance needs the key 'b'"),
+        ('b = "elisa 2"', 'b = "elisa 2"\nloadings = "test"', "'loadings' in the covariance"),
+        ("{ beta = [1, 9] }", "0.1", "priors.prevalence"),
+        ("[1, 9]", "[1]", "takes a and b"),
+        ("[1, 9]", "[-1, 9]", "priors.prevalence.*Beta's a"),
+        ("~ age + sex", "~ print(1)", "cannot hold 'print'"),
+    ],
+)
+def test_refusals(read, old, new, cause):
+    with pytest.raises(cl.InputError, match=cause):
+        read(TEXT.replace(old, new))
+
+
+VALUES = ["0", "-1", "2.5", "nan", "inf", "9" * 400, "true", '""', '"pcr"', "[]", "[[]]", "[1, {}]"]
+VALUES += ["{}", "{ a = {} }", "{ beta = 1 }", "{ fixed = [[1]] }", "2024-01-01", "[" * 2000]
+SETTINGS = list(re.finditer(r'(?<== )(\[.*?\]+|"[^"]*"|[\w.]+)|(?<== )\{.*\}', TEXT))
+NUMBERS = list(re.finditer(r"(?<=[ \[])[\d.]+(?=[],\n ])", TEXT))
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(SETTINGS + NUMBERS), st.sampled_from(VALUES))
+def test_nothing_but_input_errors_escapes(read, place, value):
+    with contextlib.suppress(cl.InputError):
+        study = read(TEXT[: place.start()] + value + TEXT[place.end() :])
+        assert isinstance(study.model, cl.Model) and isinstance(study.priors, cl.Priors)
