@@ -17,7 +17,6 @@ import numpy as np
 
 PROGRAMS = Path(__file__).parent / "programs"
 CORES = sorted(os.sched_getaffinity(0))
-LONG_RUN = 25_000  # Draws per chain.
 HEADER = "| work | condlca | beside | ratio | target | met |\n|---|---|---|---|---|---|"
 
 

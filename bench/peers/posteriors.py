@@ -13,7 +13,6 @@ from reference import tempering
 
 from peers import designs, nuts
 from peers.harness import (
-    LONG_RUN,
     Row,
     at_least,
     chains_of,
@@ -23,6 +22,7 @@ from peers.harness import (
     timed,
 )
 
+LONG_RUN = 10_000  # Draws per chain.
 UNSEEN_SHAPES = [(300, 6), (1000, 8)]
 
 
@@ -38,7 +38,7 @@ def unseen(seeds):
     """The reference is a very long run of our own, which plain tempering must confirm."""
     for subjects, tests in UNSEEN_SHAPES:
         data, name = designs.dependent(subjects, tests, seed=tests), f"{subjects:,} by {tests}"
-        summary = _sample(data, 0, 4 * LONG_RUN).summary().loc[_names(data)]
+        summary = _sample(data, 0, 5 * LONG_RUN).summary().loc[_names(data)]
         reference = summary.assign(
             mean=summary["estimate"], mc_error=summary["sd"] / summary["ess"] ** 0.5
         )

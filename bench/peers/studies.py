@@ -12,7 +12,6 @@ import pandas as pd
 from reference.published import STUDIES
 
 from peers.harness import (
-    LONG_RUN,
     at_least,
     chains_of,
     figure,
@@ -22,6 +21,7 @@ from peers.harness import (
     timed,
 )
 
+LONG_RUN = 25_000  # Draws per chain.
 FILES = ("strongyloides.csv", "carp.csv", "covid_kostoulas.csv")
 
 

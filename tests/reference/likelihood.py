@@ -174,7 +174,7 @@ def loglik_from_summary(data, model, summary):
     estimate, tests = summary["estimate"], list(data.tests)
     columns = list(tests)
     if model.classes == 2 and "prevalence" not in estimate:
-        columns.append("population")
+        columns.append(data.reading.population)
     table = data.to_frame()[columns].value_counts(dropna=False, sort=False).reset_index(name="#")
     results = table[tests].astype(float).fillna(-1).to_numpy(dtype=int)
     if model.classes == 2:
@@ -182,7 +182,7 @@ def loglik_from_summary(data, model, summary):
         rates = [[1 - estimate[f"sp[{t}]"] for t in tests], [estimate[f"se[{t}]"] for t in tests]]
         rows = ["prevalence"]
         if columns != tests:
-            rows = [f"prevalence[{name}]" for name in table["population"]]
+            rows = [f"prevalence[{name}]" for name in table[columns[-1]]]
         shares = np.column_stack([1 - estimate[rows], estimate[rows]])
     else:
         labels = [str(c) for c in range(model.classes)]
