@@ -38,4 +38,5 @@ PYBIND11_MODULE(CONDLCA_MODULE, module) {
   bind_numerics(module);
   bind_inference(module);
   bind_diagnostic(module);
+  bind_joint(module);
 }

@@ -23,6 +23,12 @@ DRAWS = 10_000_000  # per chain
 STORED_VALUES = 50_000_000  # draws, starts or replicates, times the quantities in each
 REPLICATES = 1_000_000
 STUDY_BYTES = 1_000_000
+BIOMARKERS = 10_000
+CONCENTRATIONS = 10_000_000  # subjects times biomarkers
+CONCENTRATIONS_BY_CLASS = 40_000_000
+JOINT_CLASSES = 20
+JOINT_TERMS = 50  # in each formula
+JOINT_DRAWS = 20_000_000  # of the simulated likelihood
 
 
 def check(what: str, value: float, limit: float) -> None:

@@ -1,0 +1,82 @@
+#include "joint/ascent.hpp"
+
+#include "inference/quasi_newton.hpp"
+#include "joint/laplace.hpp"
+
+namespace condlca::joint {
+
+Objective::Objective(const Estimation& estimation, LogDensity& likelihood, Vector origin,
+                     const Matrix& guess)
+    : estimation_(&estimation), likelihood_(&likelihood), origin_(std::move(origin)) {
+  Matrix information = guess(estimation.free(), estimation.free());
+  Cholesky root(information);
+  if (!root.positive()) root = Cholesky(information.setIdentity());
+  axes_.resizeLike(information);
+  for (Index c = 0; c < size(); ++c) axes_.col(c) = root.solve_root(Vector::Unit(size(), c));
+  inverse_axes_ = cross_product(axes_, information);
+}
+
+std::unique_ptr<LogDensity> Objective::clone() const {
+  auto copy = std::make_unique<Objective>(*this);
+  copy->owned_ = likelihood_->clone(), copy->likelihood_ = copy->owned_.get();
+  return copy;
+}
+
+double Objective::evaluate(const Vector& coordinates, Vector* gradient) {
+  if (gradient) gradient->setConstant(size(), std::numeric_limits<double>::quiet_NaN());
+  Vector point = origin_, score;
+  point(estimation_->free()) += product(axes_, coordinates).col(0);
+  if (!in_range(point)) return -kInfinity;
+  const double value = likelihood_->evaluate(point, &score);
+  if (!std::isfinite(value)) return -kInfinity;
+  const double penalty = add_penalty(Parameters(estimation_->study().design, point), score);
+  if (gradient) *gradient = cross_product(axes_, Vector(score(estimation_->free())));
+  add_progress();
+  return value + penalty;
+}
+
+std::pair<double, bool> Objective::ascend(int iterations) {
+  const Optimum top = maximise(*this, Vector::Zero(size()),
+                               {.tolerance = 1e-5, .max_iterations = iterations, .max_step = 8});
+  origin_(estimation_->free()) += product(axes_, top.point).col(0);
+  return {top.value, top.converged};
+}
+
+// In these coordinates forward differences are accurate, at half the cost of central ones.
+Matrix Objective::information() const {
+  constexpr double kStep = 1e-4;
+  Matrix gradients(size(), size() + 1);
+  parallel_for(*this, size() + 1, [&](Index c, Objective& copy) {
+    Vector moved = Vector::Zero(size()), gradient;
+    if (c < size()) moved[c] = kStep;
+    copy.evaluate(moved, &gradient), gradients.col(c) = gradient;
+  });
+  const Matrix rises = gradients.leftCols(size()).colwise() - gradients.col(size());
+  const Matrix standard = (rises + rises.transpose()) / (-2 * kStep);
+  return cross_product(inverse_axes_, product(standard, inverse_axes_));
+}
+
+Matrix guess_information(const Estimation& estimation, const State& state) {
+  Conditional model(estimation.study(), state.point);
+  model.set_effects(state.effects);
+  Matrix weights;
+  model.classify(weights);
+  return estimation.complete_information(model, model.gather(weights));
+}
+
+Estimate maximise_laplace(const Estimation& estimation, const State& start) {
+  LaplaceDensity likelihood(estimation.study(), start.point.size(), start.effects);
+  Objective objective(estimation, likelihood, start.point, guess_information(estimation, start));
+  const auto [value, converged] = objective.ascend(150);
+  return {{objective.origin(), likelihood.effects(), value}, {}, converged};
+}
+
+Matrix laplace_information(const Estimation& estimation, const State& state) {
+  Conditional model(estimation.study(), state.point);
+  const Mode mode = find_mode(model, state.effects);
+  LaplaceDensity likelihood(estimation.study(), state.point.size(), mode.effects, mode.curvature);
+  return Objective(estimation, likelihood, state.point, guess_information(estimation, state))
+      .information();
+}
+
+}  // namespace condlca::joint

@@ -1,0 +1,99 @@
+// The model given the biomarkers' effects, where subjects are independent and classes sum out.
+#pragma once
+
+#include "joint/cell.hpp"
+
+namespace condlca::joint {
+
+// Weights of subjects in classes, every row with the same sum. With exchangeable subjects they
+// reduce the data to one column of statistics per class, and later work is free of the subjects.
+struct Membership {
+  Matrix weights, pooled;
+};
+
+// Sums over subjects of f, f' and f'', biomarkers by classes.
+struct Totals {
+  Matrix value, slope, bend;
+};
+
+// Coefficients of f, f' and f''. The last two are biomarkers by classes, or empty for zero.
+struct Blends {
+  double value = 0;
+  Matrix slope = {}, bend = {};
+};
+
+// Derivatives with respect to each biomarker's mean in each class, and to the parameter vector.
+struct Adjoint {
+  Matrix means;
+  Vector score;
+};
+
+// One value per class from a line for each biomarker, and the transpose of that map.
+Matrix by_class(const Effects& effects, Index classes);
+Effects by_effect(const Matrix& per_class);
+
+class Conditional {
+ public:
+  Conditional(const Study& study, const Vector& point);
+
+  const Study& study() const { return *study_; }
+  const Parameters& parameters() const { return parameters_; }
+  const Outcomes& outcomes() const { return outcomes_; }
+  const Effects& effects() const { return effects_; }
+  Index classes() const { return parameters_.at.classes; }
+  void set_effects(const Effects& effects);
+
+  // The log density of the data; `weights` become the class probabilities.
+  double classify(Matrix& weights);
+  double log_prior() const;
+  double constant() const;  // the terms of the cells' log density that hold no parameter
+
+  Membership gather(Matrix weights) const;
+  Totals totals(const Membership& membership);
+  // Of the log density of data and effects, given the totals under the class probabilities.
+  Effects gradient(const Totals& totals) const;
+
+  // Each subject's sum over biomarkers of a blend, in each class, less a constant per subject.
+  // Returns the sum of those constants.
+  double contrasts(const Blends& blends, Matrix& sums);
+  void slopes(Index subject, Index k, Eigen::Ref<Array> slopes);
+
+  Adjoint zero_adjoint() const;
+  // Adds the derivatives of the weighted sum of a blend, or of one subject's sum of c_j f'.
+  void add_derivatives(const Membership& membership, const Blends& blends, Adjoint& adjoint);
+  void add_derivatives(Index subject, Index k, const Array& coefficients, Adjoint& adjoint);
+
+  // The Fisher information for eta, and for log tau and xi, were classes and effects known.
+  void add_information(const Membership& membership, Matrix& information);
+
+ private:
+  struct Row;
+  using Sites = Eigen::Array<double, Eigen::Dynamic, 5>;
+
+  void enter(Index subject);
+  double blended_sum(Index subject, Index k, const Blends& blends);
+  double factored_sum(Index subject, Index k) const;
+  void place(Index subject, Index k, bool with_value, Sites& sites);
+  Row row(Index subject, Index k, bool with_value);
+  Row view(const Sites& sites, const double* statistics) const;
+  const double* column(const Matrix& coefficients, Index k) const;
+  template <typename Visit>
+  void for_each_row(const Membership& membership, bool with_value, Visit visit);
+  void add_row(const Row& cells, Index subject, Index k, double weight, double value,
+               const double* slope, const double* bend, Adjoint& adjoint);
+
+  const Study* study_;
+  Parameters parameters_;
+  Outcomes outcomes_;
+  bool exchangeable_;
+  Effects effects_;
+  // The odds of detection are a factor for biomarker and class times one for the subject.
+  Matrix means_, class_odds_;
+  bool classes_factor_ = true, subject_factors_ = true;  // unless a factor is too extreme
+  Index entered_ = -1;
+  Array shift_, lift_, subject_odds_;  // what that subject adds to mu and to h, and its factor
+  std::vector<Sites> sites_;  // one for each class if subjects are exchangeable, else scratch
+  Array zeros_, first_, second_;
+};
+
+}  // namespace condlca::joint

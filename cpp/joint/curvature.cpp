@@ -1,0 +1,227 @@
+#include "joint/curvature.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace condlca::joint {
+namespace {
+
+constexpr double kLeastWeight = 1e-7;  // a less likely class moves log det H by about as much
+constexpr Index kLargestCore = 2000;
+
+Eigen::Map<Vector> flat(Effects& effects) { return {effects.data(), effects.size()}; }
+
+}  // namespace
+
+Blocks::Blocks(const Matrix& bend, const PairMatrix& prior) {
+  const Index size = bend.rows();
+  Array first, cross, last;
+  const auto add_up = [&](const Matrix& terms) {
+    first.setConstant(size, prior(0, 0)), cross.setConstant(size, prior(0, 1));
+    last.setConstant(size, prior(1, 1));
+    for (Index k = 0; k < terms.cols(); ++k) {
+      const auto term = terms.col(k).array();
+      first -= term, cross -= k * term, last -= k * k * term;
+    }
+  };
+  add_up(bend);
+  if (!(first > 0 && first * last > cross.square()).all()) {
+    Matrix concave = bend;
+    for (Index j = 0; j < size; ++j)
+      if (!(first[j] > 0 && first[j] * last[j] > square(cross[j])))
+        concave.row(j) = bend.row(j).cwiseMin(0.);
+    add_up(concave), exact = false;
+  }
+  inverse_first_ = first.sqrt().inverse();
+  below_ = cross * inverse_first_;
+  inverse_last_ = (last - below_.square()).max(1e-15 * last).sqrt().inverse();
+}
+
+void Blocks::whiten(Eigen::Ref<Vector> x) const {
+  auto level = x.head(below_.size()).array(), slope = x.tail(below_.size()).array();
+  level *= inverse_first_;
+  slope = (slope - below_ * level) * inverse_last_;
+}
+
+void Blocks::colour(Eigen::Ref<Vector> x) const {
+  auto level = x.head(below_.size()).array(), slope = x.tail(below_.size()).array();
+  slope *= inverse_last_;
+  level = (level - below_ * slope) * inverse_first_;
+}
+
+Effects Blocks::standardise(const Effects& step) const {
+  Effects result(step.rows(), 2);
+  result.col(0) = step.col(0).array() / inverse_first_ + below_ * step.col(1).array();
+  result.col(1) = step.col(1).array() / inverse_last_;
+  return result;
+}
+
+Effects Blocks::solve(Effects gradient) const {
+  whiten(flat(gradient)), colour(flat(gradient));
+  return gradient;
+}
+
+Matrix Blocks::covariances(const Array& first, const Array& cross, const Array& last) const {
+  const Array &a = inverse_first_, &c = inverse_last_, b = -below_ * a * c;
+  Matrix result(a.size(), 3);
+  result.col(0) = a * (a * first + 2 * b * cross) + b * b * last;
+  result.col(1) = c * (a * cross + b * last);
+  result.col(2) = c * c * last;
+  return result;
+}
+
+Matrix Blocks::covariances() const {
+  const Array ones = Array::Ones(below_.size());
+  return covariances(ones, Array::Zero(ones.size()), ones);
+}
+
+Matrix variances_by_class(const Matrix& covariances, Index classes) {
+  Matrix variances(covariances.rows(), classes);
+  for (Index k = 0; k < classes; ++k)
+    variances.col(k) = covariances.col(0) + 2 * k * covariances.col(1) + k * k * covariances.col(2);
+  return variances;
+}
+
+PairMatrix summed(const Matrix& covariances) {
+  const double cross = covariances.col(1).sum();
+  return PairMatrix{{covariances.col(0).sum(), cross}, {cross, covariances.col(2).sum()}};
+}
+
+// With thousands of both biomarkers and doubtful subjects, the least doubtful count as certain.
+void Curvature::choose_members(const Matrix& weights, Index effects) {
+  for (double least = kLeastWeight;; least *= 3) {
+    members_.clear(), rank_ = 0;
+    for (Index i = 0; i < weights.rows(); ++i) {
+      const Index possible = (weights.row(i).array() > least).count();
+      if (possible < 2) continue;
+      rank_ += possible - 1;
+      for (Index k = 0; k < weights.cols(); ++k)
+        if (weights(i, k) > least) members_.push_back({i, k, weights(i, k)});
+    }
+    if (std::min(rank_, effects) <= kLargestCore) return;
+  }
+}
+
+// visit(one subject's members, its first column)
+template <typename Visit>
+void Curvature::for_each_subject(Visit visit) const {
+  Index column = 0;
+  for (auto first = members_.begin(); first != members_.end();) {
+    auto last = first;
+    while (last != members_.end() && last->subject == first->subject) ++last;
+    visit(std::span(first, last), column);
+    column += last - first - 1, first = last;
+  }
+}
+
+// Taking a subject's classes in turn, each column is the next one's gradient less the mean so far.
+Curvature::Curvature(Conditional& model, const Matrix& weights, const Totals& totals)
+    : blocks_(totals.bend, model.parameters().precision), exact_(blocks_.exact) {
+  const Index size = totals.bend.rows();
+  choose_members(weights, 2 * size);
+  columns_.resize(2 * size, rank_);
+  Array gradient(2 * size), mean(2 * size);
+  for_each_subject([&](std::span<const Member> members, Index column) {
+    double before = 0;
+    for (const auto& [subject, k, weight] : members) {
+      model.slopes(subject, k, gradient.head(size));
+      gradient.tail(size) = k * gradient.head(size);
+      if (before == 0) {
+        mean.swap(gradient);
+      } else {
+        gradient -= mean;
+        columns_.col(column) = std::sqrt(before * weight / (before + weight)) * gradient;
+        blocks_.whiten(columns_.col(column++));
+        mean += weight / (before + weight) * gradient;
+      }
+      before += weight;
+    }
+  });
+  in_effects_ = 2 * size < rank_;
+  const Matrix products = gram(columns_, !in_effects_);
+  for (const double share : {1., 0.9, 0.7, 0.4, 0.1, 0.}) {
+    Matrix core = share > 0 ? Matrix(-share * products)
+                            : Matrix(Matrix::Zero(products.rows(), products.cols()));
+    core.diagonal().array() += 1;
+    if (core_ = Cholesky(std::move(core)); !core_.positive()) continue;
+    if (share < 1) columns_ *= std::sqrt(share), exact_ = false;
+    break;
+  }
+}
+
+double Curvature::log_determinant() const {
+  return 2 * blocks_.log_roots().sum() + core_.log_determinant();
+}
+
+Effects Curvature::solve(Effects gradient) const {
+  auto x = flat(gradient);
+  blocks_.whiten(x);
+  if (in_effects_)
+    x = core_.solve(x);
+  else if (rank_ > 0)
+    x += product(columns_, core_.solve(cross_product(columns_, x)));
+  blocks_.colour(x);
+  return gradient;
+}
+
+double Curvature::quadratic(const Effects& step) const {
+  Effects standard = blocks_.standardise(step);
+  const auto x = flat(standard);
+  if (in_effects_) return core_.quadratic(x);
+  return x.squaredNorm() - (rank_ > 0 ? cross_product(columns_, x).squaredNorm() : 0);
+}
+
+Effects Curvature::draw(const Array& noise) const {
+  Effects step(columns_.rows() / 2, 2);
+  auto x = flat(step);
+  x = noise.head(x.size());
+  if (in_effects_)
+    x = core_.solve_root(x);
+  else if (rank_ > 0)
+    x += product(columns_, core_.solve_root(noise.tail(rank_)));
+  blocks_.colour(x);
+  return step;
+}
+
+Matrix Curvature::covariances(Conditional* model, Matrix* weight_slopes, Adjoint* adjoint) const {
+  if (rank_ == 0) return blocks_.covariances();
+  const Index size = columns_.rows() / 2;
+  // Y = (I - V V')^-1 V, and that inverse is I + Y V'.
+  const Matrix inverse = core_.inverse();
+  const Matrix solved = in_effects_ ? product(inverse, columns_) : product(columns_, inverse);
+  Array diagonal = Array::Ones(2 * size), cross = Array::Zero(size);
+  for (Index c = 0; c < rank_; ++c) {
+    diagonal += solved.col(c).array() * columns_.col(c).array();
+    cross += solved.col(c).head(size).array() * columns_.col(c).tail(size).array();
+  }
+  if (model) {
+    // A class's gradient less the subject's mean, from its own column and all later ones.
+    Vector later(2 * size), later_solved(2 * size), gap(2 * size), gap_solved(2 * size);
+    Array coefficients(size);
+    for_each_subject([&](std::span<const Member> members, Index first) {
+      later.setZero(), later_solved.setZero();
+      for (Index m = members.size() - 1; m >= 0; --m) {
+        const auto& [subject, k, weight] = members[m];
+        if (m == 0) {
+          gap.swap(later), gap_solved.swap(later_solved);
+        } else {
+          double before = 0;
+          for (const Member& earlier : members.first(m)) before += earlier.weight;
+          const double own = std::sqrt(before / (weight * (before + weight)));
+          const double others = own * weight / before;
+          const auto column = columns_.col(first + m - 1),
+                     column_solved = solved.col(first + m - 1);
+          gap = later + own * column, gap_solved = later_solved + own * column_solved;
+          later -= others * column, later_solved -= others * column_solved;
+        }
+        (*weight_slopes)(subject, k) += 0.5 * gap.dot(gap_solved);
+        blocks_.colour(gap_solved);
+        coefficients = weight * (gap_solved.head(size) + k * gap_solved.tail(size));
+        model->add_derivatives(subject, k, coefficients, *adjoint);
+      }
+    });
+  }
+  return blocks_.covariances(diagonal.head(size), cross, diagonal.tail(size));
+}
+
+}  // namespace condlca::joint

@@ -1,0 +1,101 @@
+#include "joint/dense.hpp"
+
+#include <Eigen/Cholesky>
+
+#include "numerics/parallel.hpp"
+
+namespace condlca::joint {
+namespace {
+
+// Calls visit(first, count) over `total` steps of `cost` multiplications each.
+template <typename Visit>
+void in_slices(Index total, Index cost, Visit visit) {
+  const Index width = std::max<Index>(32, 300'000'000 / std::max<Index>(cost, 1));
+  for (Index first = 0; first < total; first += width)
+    check_interrupt(), visit(first, std::min(width, total - first));
+}
+
+// By halves, so that nearly all the work is in matrix products.
+void invert_lower(Eigen::Ref<Matrix> lower) {
+  const Index size = lower.rows(), top = size / 2, rest = size - top;
+  if (size <= 12) {
+    for (Index i = 0; i < size; ++i) {
+      const double pivot = lower(i, i) = 1 / lower(i, i);
+      for (Index j = 0; j < i; ++j) {
+        double sum = 0;
+        for (Index k = j; k < i; ++k) sum += lower(i, k) * lower(k, j);
+        lower(i, j) = -pivot * sum;
+      }
+    }
+    return;
+  }
+  auto first = lower.topLeftCorner(top, top), last = lower.bottomRightCorner(rest, rest);
+  auto corner = lower.bottomLeftCorner(rest, top);
+  invert_lower(first), invert_lower(last);
+  corner = -product(last, product(corner, first));
+}
+
+}  // namespace
+
+Matrix product(const MatrixView& a, const MatrixView& b) {
+  Matrix result(a.rows(), b.cols());
+  in_slices(b.cols(), a.size(), [&](Index first, Index count) {
+    result.middleCols(first, count).noalias() = a * b.middleCols(first, count);
+  });
+  return result;
+}
+
+Matrix cross_product(const MatrixView& a, const MatrixView& b) {
+  Matrix result(a.cols(), b.cols());
+  in_slices(b.cols(), a.size(), [&](Index first, Index count) {
+    result.middleCols(first, count).noalias() = a.transpose() * b.middleCols(first, count);
+  });
+  return result;
+}
+
+Matrix gram(const Matrix& a, bool of_columns) {
+  if (of_columns) return gram(a.transpose(), false);
+  Matrix result = Matrix::Zero(a.rows(), a.rows());
+  if (a.size() == 0) return result;
+  in_slices(a.cols(), result.size(), [&](Index first, Index count) {
+    result.selfadjointView<Eigen::Lower>().rankUpdate(a.middleCols(first, count));
+  });
+  return result;
+}
+
+Matrix sample_covariance(const Matrix& columns) {
+  const Vector mean = columns.rowwise().mean();
+  const Matrix lower = gram(columns.colwise() - mean, false) / (columns.cols() - 1);
+  return lower.selfadjointView<Eigen::Lower>();
+}
+
+Cholesky::Cholesky(Matrix symmetric) : lower_(std::move(symmetric)) {
+  positive_ = Eigen::LLT<Eigen::Ref<Matrix>>(lower_).info() == Eigen::Success &&
+              lower_.diagonal().allFinite();
+  lower_.triangularView<Eigen::StrictlyUpper>().setZero();
+}
+
+double Cholesky::quadratic(const Vector& x) const {
+  double sum = 0;
+  for (Index k = 0, rest = x.size(); rest > 0; ++k, --rest)
+    sum += square(lower_.col(k).tail(rest).dot(x.tail(rest)));
+  return sum;
+}
+
+Vector Cholesky::solve(Vector b) const {
+  if (b.size() > 0) lower_.triangularView<Eigen::Lower>().solveInPlace(b);
+  return solve_root(std::move(b));
+}
+
+Vector Cholesky::solve_root(Vector b) const {
+  if (b.size() > 0) lower_.transpose().triangularView<Eigen::Upper>().solveInPlace(b);
+  return b;
+}
+
+Matrix Cholesky::inverse() const {
+  Matrix root = lower_;
+  invert_lower(root);
+  return gram(root, true).selfadjointView<Eigen::Lower>();
+}
+
+}  // namespace condlca::joint

@@ -1,0 +1,243 @@
+"""Data and a model as the core sees them, and the way between its vector and the user's parameters.
+
+The core works on centred logs and standardised covariates. cpp/joint/parameters.hpp has the order.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from condlca import limits
+from condlca.data.cells import listing
+from condlca.errors import InputError
+from condlca.joint.covariates import Terms
+from condlca.joint.data import Data, Floats
+from condlca.joint.model import Model, Parameters
+from condlca.joint.native import core
+
+ALPHA0, ALPHA1, SIGMA0, SIGMA1, RHO, ETA0, ETA1, TAU, XI, LAMBDA = range(10)
+_FIRST_NAMES = ("alpha0", "alpha1", "sigma0", "sigma1", "rho", "eta0", "eta1", "tau", "xi")
+_ORDER = ("pi", "beta", "gamma", "alpha", "lambda", "sigma", "rho", "eta", "zeta", "tau", "xi")
+ALWAYS_DETECTED = 30.0  # eta0, where there is no non-detect to estimate it from
+
+
+def log_concentrations(data: Data) -> Floats:
+    """Minus infinity for a non-detect."""
+    with np.errstate(divide="ignore"):
+        return np.log(data.concentrations)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    data: Data
+    model: Model
+    risk: Terms
+    level: Terms
+    detection: Terms
+    centre: float  # of the log concentrations
+    limit_centre: float
+
+    @classmethod
+    def of(cls, data: Data, model: Model, centre: float | None = None) -> "Encoding":
+        work = data.concentrations.size * model.classes
+        limits.check("concentrations times classes", work, limits.CONCENTRATIONS_BY_CLASS)
+        if centre is None:
+            detected = data.concentrations[data.concentrations > 0]
+            centre = float(np.log(detected).mean()) if len(detected) else 0.0
+        return cls(
+            data,
+            model,
+            Terms.from_formula(model.outcome, data, cells=False),
+            Terms.from_formula(model.biomarkers, data, cells=True),
+            Terms.from_formula(model.detection, data, cells=True),
+            centre,
+            0.0 if data.limits is None else float(np.nanmean(np.log(data.limits))),
+        )
+
+    def of_subjects(self, rows: NDArray[np.intp]) -> "Encoding":
+        """These subjects, in the same coordinates."""
+        risk, level, detection = (
+            replace(terms, design=replace(terms.design, matrix=terms.design.matrix[rows]))
+            for terms in (self.risk, self.level, self.detection)
+        )
+        data = self.data.of_subjects(rows)
+        return replace(self, data=data, risk=risk, level=level, detection=detection)
+
+    def study(self, data: Data | None = None) -> core.Study:
+        """The core's copy of the data, or of new subjects."""
+        fitted, data = data is None, data or self.data
+        if (data.limits is None) != (self.data.limits is None):
+            raise InputError("Load the new data with limits= exactly if the fitted data had them.")
+        offsets = np.zeros((1, len(data.biomarkers)))
+        if data.limits is not None:
+            offsets = np.nan_to_num(self.limit_centre - np.log(data.limits))
+        level, detection = (
+            core.Covariates(*terms.standardised(data, fitted=fitted))
+            for terms in (self.level, self.detection)
+        )
+        return core.Study(
+            data.outcome,
+            log_concentrations(data).T,
+            self.risk.standardised(data, fitted=fitted)[0],
+            level,
+            detection,
+            offsets.T,
+            self.centre,
+            self.model.variance == "mean",
+        )
+
+    @cached_property
+    def beta(self) -> int:
+        return LAMBDA + len(self.level.names) + len(self.detection.names)
+
+    @cached_property
+    def shares(self) -> int:
+        return self.beta + 2 + len(self.risk.names)
+
+    @property
+    def size(self) -> int:
+        return self.shares + self.model.classes - 1
+
+    @property
+    def work(self) -> int:
+        """The size of one pass over the data."""
+        return self.data.concentrations.size * self.model.classes
+
+    @cached_property
+    def _blocks(self) -> dict[str, tuple[Terms, slice]]:
+        zeta = LAMBDA + len(self.level.names)
+        return {
+            "lambda": (self.level, slice(LAMBDA, zeta)),
+            "zeta": (self.detection, slice(zeta, self.beta)),
+            "gamma": (self.risk, slice(self.beta + 2, self.shares)),
+        }
+
+    @cached_property
+    def has_non_detects(self) -> bool:
+        return bool((self.data.concentrations == 0).any())
+
+    @cached_property
+    def free(self) -> list[int]:
+        """The places of the parameters that are estimated."""
+        held = set() if self.model.variance == "mean" else {XI}
+        if self.model.classes == 1:
+            held |= {ALPHA1, SIGMA1, RHO, self.beta + 1}
+        if not self.has_non_detects:
+            held |= {ETA0, ETA1, *range(self.size)[self._blocks["zeta"][1]]}
+        return [place for place in range(self.size) if place not in held]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the columns that `unbounded` gives."""
+        lambda_, zeta, gamma = (
+            [f"{symbol}[{name}]" for name in terms.names]
+            for symbol, (terms, _) in self._blocks.items()
+        )
+        shares = [f"pi[{k}]" for k in range(self.model.classes)]
+        return [*_FIRST_NAMES, *lambda_, *zeta, "beta0", "beta1", *gamma, *shares]
+
+    @cached_property
+    def reported(self) -> list[int]:
+        """The columns that a summary shows, in its order."""
+        shown = [place for place in self.free if place < self.shares]
+        if self.model.classes > 1:
+            shown += range(self.shares, self.size + 1)
+        return sorted(shown, key=lambda p: _ORDER.index(self.names[p].split("[")[0].rstrip("01")))
+
+    def _intercept_shifts(self, values: Floats) -> Floats:
+        """What centring adds to the user's parameters. It depends on the slopes alone."""
+        lambda_, zeta, gamma = (values[..., at] @ t.means for t, at in self._blocks.values())
+        shifts = np.zeros_like(values)
+        shifts[..., ALPHA0] = lambda_ - self.centre
+        shifts[..., ETA0] = values[..., ETA1] * (self.centre - self.limit_centre + zeta)
+        shifts[..., TAU] = values[..., XI] * self.centre
+        shifts[..., self.beta] = gamma
+        return shifts
+
+    def unbounded(self, points: Floats) -> Floats:
+        """The user's parameters on their intervals' scales: log, atanh, and each share's logit."""
+        values = points[..., : self.shares].copy()
+        for terms, at in self._blocks.values():
+            values[..., at] /= terms.scales
+        logs = np.concatenate([np.zeros_like(points[..., :1]), points[..., self.shares :]], axis=-1)
+        others = np.where(np.eye(self.model.classes, dtype=bool), -np.inf, logs[..., None, :])
+        logits = logs - np.maximum(np.logaddexp.reduce(others, axis=-1), -1e3)
+        return np.concatenate([values - self._intercept_shifts(values), logits], axis=-1)
+
+    def bounded(self, unbounded: Floats) -> Floats:
+        values = unbounded.copy()
+        with np.errstate(over="ignore"):
+            values[..., [SIGMA0, SIGMA1, TAU]] = np.exp(values[..., [SIGMA0, SIGMA1, TAU]])
+            values[..., self.shares :] = 1 / (1 + np.exp(-values[..., self.shares :]))
+        values[..., RHO] = np.tanh(values[..., RHO])
+        return values
+
+    def parameters(self, point: Floats) -> Parameters:
+        values = self.bounded(self.unbounded(point))
+        lambda_, zeta, gamma = (
+            dict(zip(terms.names, values[at], strict=True)) for terms, at in self._blocks.values()
+        )
+        return Parameters(
+            pi=values[self.shares :].tolist(),
+            beta=values[self.beta : self.beta + 2].tolist(),
+            alpha=values[[ALPHA0, ALPHA1]].tolist(),
+            eta=values[[ETA0, ETA1]].tolist(),
+            sigma0=values[SIGMA0],
+            sigma1=values[SIGMA1] if self.model.classes > 1 else 0,
+            rho=values[RHO],
+            tau=values[TAU],
+            xi=values[XI],
+            gamma=gamma,
+            lambda_=lambda_,
+            zeta=zeta,
+        )
+
+    def point(self, given: Parameters) -> Floats:
+        """The core's vector. It has no room for a value on a bound, so that moves in by a hair."""
+        values = np.zeros(self.size)
+        values[[ALPHA0, ALPHA1, ETA0, ETA1, XI]] = (*given.alpha, *given.eta, given.xi)
+        values[[SIGMA0, SIGMA1, TAU]] = np.log(
+            np.maximum([given.sigma0, given.sigma1, given.tau], 1e-5)
+        )
+        values[RHO] = np.arctanh(np.clip(given.rho, -1 + 1e-7, 1 - 1e-7))
+        values[self.beta : self.beta + 2] = given.beta
+        coefficients = (given.lambda_, given.zeta, given.gamma)
+        for (symbol, (terms, at)), some in zip(self._blocks.items(), coefficients, strict=True):
+            named = isinstance(some, Mapping)
+            if len(some) != len(terms.names) or (named and set(some) != set(terms.names)):
+                raise InputError(
+                    f"{symbol} needs a value for each term of its formula: "
+                    f"{listing(terms.names) or 'there are none'}."
+                )
+            values[at] = [some[n] for n in terms.names] if isinstance(some, Mapping) else some
+        values += self._intercept_shifts(values)
+        for terms, at in self._blocks.values():
+            values[at] *= terms.scales
+        logs = np.log(np.maximum(given.pi, 1e-300))
+        values[self.shares :] = logs[1:] - logs[0]
+        if not (np.abs(values).max() < 1e4 and np.abs(values[[SIGMA0, SIGMA1, TAU]]).max() < 14):
+            raise InputError(
+                "The parameters are too extreme: tau, a sigma or a predictor is out of range."
+            )
+        return values
+
+    def mirrored(self, points: Floats) -> Floats:
+        """The same model with the classes in reverse order."""
+        span, image = self.model.classes - 1, points.copy()
+        for intercept in (ALPHA0, self.beta):
+            image[..., intercept] += span * points[..., intercept + 1]
+            image[..., intercept + 1] *= -1
+        # In standard normals u and v: level = sigma0 u, slope = along u + across v.
+        sigma0, sigma1 = np.exp(points[..., SIGMA0]), np.exp(points[..., SIGMA1])
+        along, across = sigma1 * np.tanh(points[..., RHO]), sigma1 / np.cosh(points[..., RHO])
+        image[..., SIGMA0] = np.log(np.hypot(sigma0 + span * along, span * across))
+        image[..., RHO] = -np.arcsinh((sigma0 * along + span * sigma1**2) / (sigma0 * across))
+        logs = np.concatenate([np.zeros_like(points[..., :1]), points[..., self.shares :]], axis=-1)
+        image[..., self.shares :] = logs[..., -2::-1] - logs[..., -1:]
+        return image
+
+    def mirrored_effects(self, effects: Floats) -> Floats:
+        return effects @ np.array([[1.0, 0.0], [self.model.classes - 1.0, -1.0]])

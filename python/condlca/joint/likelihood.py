@@ -1,0 +1,125 @@
+"""The likelihood and the composite likelihoods at given parameters."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from condlca import limits
+from condlca.errors import InputError
+from condlca.joint.data import Data, Floats
+from condlca.joint.encoding import Encoding
+from condlca.joint.loading import as_data
+from condlca.joint.model import FORMULAS, Model, Parameters, as_model, one_of
+from condlca.joint.native import core
+from condlca.joint.starts import best_mode
+from condlca.joint.weights import PRIOR_DRAWS, Loglik, from_prior, sample_effects
+from condlca.native import next_seed, resolve_seed, whole_number
+from condlca.progress import progress
+
+MARGINS = ("subject_pairs", "subjects", "biomarker_pairs")
+PROPOSALS = ("laplace", "prior")
+
+
+def implied_terms(parameters: Parameters, columns: Any = ()) -> dict[str, list[str]]:
+    """Each formula's columns: the coefficients' keys, or else w1, w2, ... (or a lone w), z1, t1."""
+    if not isinstance(parameters, Parameters):
+        raise InputError(
+            f"Give the parameters as joint.Parameters, not {type(parameters).__name__}."
+        )
+    terms = {}
+    for formula, field, letter in FORMULAS:
+        given = getattr(parameters, field)
+        numbered = [f"{letter}{place + 1}" for place in range(len(given))]
+        lone = len(given) == 1 and letter in columns
+        terms[formula] = (
+            list(given) if isinstance(given, Mapping) else [letter] if lone else numbered
+        )
+    return terms
+
+
+def model_for(parameters: Parameters, model: Model | None, data: Data) -> Model:
+    """`model`, or the one that the parameters imply, with their classes and variance."""
+    terms = implied_terms(parameters, data.columns.columns)
+    if model is None:
+        outcome, biomarkers, detection = (
+            "~ " + (" + ".join(n if n in data.tables else f"`{n}`" for n in names) or "1")
+            for names in terms.values()
+        )
+        model = Model(outcome=outcome, biomarkers=biomarkers, detection=detection)
+    variance = "mean" if parameters.xi else "constant"
+    return replace(as_model(model), classes=len(parameters.pi), variance=variance)  # type: ignore[arg-type]
+
+
+def _encode(source: Any, parameters: Parameters, model: Model | None) -> tuple[Encoding, Floats]:
+    implied = [name for names in implied_terms(parameters).values() for name in names]
+    data = as_data(source, implied if model is None else as_model(model).columns())
+    encoding = Encoding.of(data, model_for(parameters, model, data))
+    return encoding, encoding.point(parameters)
+
+
+def loglik(
+    data: Any,
+    parameters: Parameters,
+    model: Model | None = None,
+    *,
+    proposal: str = "laplace",
+    draws: int | str = "auto",
+    seed: int | None = None,
+    threads: int | None = None,
+) -> Loglik:
+    """The Monte Carlo simulated log-likelihood, with its standard error and effective sample size.
+
+    proposal: "laplace" draws the effects around their mode and sums the classes out. "prior" draws
+        both from their priors, as the paper does, and collapses on all but tiny data.
+    model: needed only to give formulas for the parameters' coefficients.
+    """
+    one_of("proposal", proposal, PROPOSALS)
+    count = None if draws == "auto" else whole_number("draws", draws, 100, limits.JOINT_DRAWS)
+    rng = np.random.default_rng(resolve_seed(seed))
+    encoding, point = _encode(data, parameters, model)
+    study = encoding.study()
+    with progress("Simulating the likelihood", threads) as bar:
+        if proposal == "prior":
+            return from_prior(study, point, count or PRIOR_DRAWS, next_seed(rng), bar)
+        mode = best_mode(encoding, study, point, bar)
+        return sample_effects(study, mode, encoding.work, rng, bar, count).loglik
+
+
+def paired_items(data: Data, margins: str) -> int:
+    """How many subjects or biomarkers the margins pair up."""
+    one_of("margins", margins, MARGINS)
+    items = len(data.biomarkers) if margins == "biomarker_pairs" else data.n
+    if margins != "subjects" and items < 2:
+        raise InputError(f'margins="{margins}" needs at least two of them to pair.')
+    return items
+
+
+def composite_loglik(
+    data: Any,
+    parameters: Parameters,
+    model: Model | None = None,
+    *,
+    margins: str = "subject_pairs",
+    lag: int | None = None,
+    threads: int | None = None,
+) -> float:
+    """The sum of the exact log marginal densities of parts of the data.
+
+    margins: "subject_pairs" (all biomarkers of two subjects), "subjects", or "biomarker_pairs" (two
+        biomarkers of one subject). Each part includes its subjects' outcomes.
+    lag: pair each subject or biomarker with only this many that follow it, around a circle.
+    """
+    encoding, point = _encode(data, parameters, model)
+    items = paired_items(encoding.data, margins)
+    reach = items if lag is None else min(whole_number("lag", lag, 1), items)
+    study, previous = encoding.study(), np.inf
+    with progress("Composite likelihood", threads) as bar:
+        for fineness in (1.5, 3, 6, 12):
+            kind = MARGINS.index(margins)
+            value = core.composite(study, point, kind, reach, fineness, bar.batch(0))[0]
+            if abs(value - previous) < max(1e-6, 1e-9 * abs(value)):
+                break
+            previous = value
+    return float(value)
