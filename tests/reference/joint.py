@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logsumexp, softmax
 
 
@@ -116,13 +117,18 @@ class Reference:
     def laplace(self, effects):
         """Laplace's approximation at the mode near `effects`, and that mode."""
         steps = 1e-5 * np.eye(effects.size).reshape(-1, *effects.shape)
-        for _ in range(100):
+        rough = minimize(
+            lambda flat: -self.given(flat.reshape(-1, 2))[0],
+            effects.ravel(),
+            jac=lambda flat: -self._gradient(flat.reshape(-1, 2)),
+            method="L-BFGS-B",
+        )
+        effects = rough.x.reshape(-1, 2)
+        for _ in range(3):
             falls = [self._gradient(effects - s) - self._gradient(effects + s) for s in steps]
             curvature = np.array(falls) / 2e-5
             step = np.linalg.solve(curvature, self._gradient(effects)).reshape(effects.shape)
-            effects = effects + step / max(1, 4 * np.abs(step).max())
-            if np.abs(step).max() < 1e-11:
-                break
+            effects = effects + step
         volume = -0.5 * np.linalg.slogdet(curvature / (2 * np.pi))[1]
         return self.given(effects)[0] + volume, effects
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from condlca import __version__
-from condlca.cli import analyze
+from condlca.cli import analyze, joint
 from condlca.errors import InputError
 
-_SUBCOMMANDS = (analyze,)  # each has register(subparsers), which sets the default `run`
+_SUBCOMMANDS = (analyze, joint)  # each has register(subparsers), which sets the default `run`
 _EXAMPLES = """examples:
   condlca analyze --example carcinoma
   condlca analyze results.xlsx --tests PCR,ELISA,culture --report report.html

@@ -58,27 +58,40 @@ def load(
     missing: a value, or several, that mean not measured.
     sheet: the sheet of a workbook that has several with data.
     """
+    return load_with(
+        source, (), outcome, biomarkers, limits, tables, substituted, positive, missing, sheet
+    )
+
+
+def load_with(
+    source: Any,
+    reserved: Iterable[str],
+    outcome: str = "y",
+    biomarkers: Any = None,
+    limits: Any = None,
+    tables: Mapping[str, Any] | None = None,
+    substituted: Any = None,
+    positive: Any = None,
+    missing: Any = None,
+    sheet: str | None = None,
+) -> Data:
+    """`load`, when formulas have claimed the columns in `reserved`."""
     if isinstance(source, Data):
         raise InputError("These data are already loaded: give the options with the table.")
     table = read_table(source, sheet=sheet)
     name = find_column(table.columns, outcome, "outcome=")
+    covariates = [find_column(table.columns, wanted, "the formula") for wanted in reserved]
     absent = tuple(
         read for cell in _several(missing) if (read := value_key(cell, "missing=")) is not None
     )
     coding = _outcome_coding(_column(table, name, absent), positive)
-    chosen = _choose(table, name, biomarkers, ())
+    chosen = _choose(table, name, biomarkers, covariates)
     return _assemble(table, name, coding, chosen, absent, limits, tables, substituted)
 
 
 def as_data(source: Any, reserved: Iterable[str] = ()) -> Data:
-    """`Data` as it is, or anything else loaded by default. Formulas have claimed `reserved`."""
-    if isinstance(source, Data):
-        return source
-    table = read_table(source)
-    name = find_column(table.columns, "y", "outcome= of joint.load")
-    covariates = [find_column(table.columns, wanted, "the formula") for wanted in reserved]
-    coding = _outcome_coding(_column(table, name, ()), None)
-    return _assemble(table, name, coding, _choose(table, name, None, covariates))
+    """`Data` as it is, or anything else loaded by default."""
+    return source if isinstance(source, Data) else load_with(source, reserved)
 
 
 def as_data_like(source: Any, fitted: Data) -> Data:
@@ -185,7 +198,7 @@ def _undo_substitution(names: Sequence[str], columns: Sequence[Floats], wanted: 
             raise InputError(
                 f"The smallest value of column {quoted(name)}, {found[0]:g}, occurs {found[1]:,} "
                 "times, so it may stand for non-detects (LOD/2 or the like). Say whether such "
-                "values do with substituted=True or False, or list their columns there."
+                "values do with substituted= (True, False, or a list of their columns)."
             )
         if found or name in named:
             values[values == values[values > 0].min(initial=np.inf)] = 0

@@ -91,7 +91,7 @@ class Fit(Displayed):
         return np.sqrt(np.abs(carried(self._encoding.unbounded, point, covariance).diagonal()))
 
     def summary(self) -> pd.DataFrame:
-        """Estimates, standard errors and 95% intervals, which keep within each parameter's range."""
+        """Estimates, standard errors and 95% intervals, which stay in each parameter's range."""
         encoding, errors = self._encoding, self._errors
         centre = encoding.unbounded(self._estimate.point)
         lower, upper = encoding.bounded(centre + _SIDES[1:] * errors)

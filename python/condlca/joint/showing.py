@@ -1,6 +1,7 @@
 """What a joint fit and a choice of classes have to say."""
 
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,23 @@ def document(fit: "Fit", table: "Selection | None" = None, *, report: bool = Fal
         (_verdict(fit),),
         tuple(sections),
     )
+
+
+def as_dict(fit: "Fit", table: "Selection | None") -> dict[str, Any]:
+    """What the command line prints as JSON."""
+    problems = (*(() if table is None else table.problems), *fit.problems)
+    numbers = ("method", "seed", "loglik", "loglik_se", "n_params", "aic", "bic")
+    return {
+        "n": fit.data.n,
+        "read": fit.data.describe(),
+        "problems": [asdict(problem) for problem in problems],
+        "classes": fit.model.classes,
+        **{name: getattr(fit, name) for name in numbers},
+        "odds_ratio": fit.odds_ratio().to_dict(),
+        "summary": fit.summary().to_dict("index"),
+        "biomarkers": fit.biomarkers().to_dict("index"),
+        "selection": None if table is None else table.to_dict("index"),
+    }
 
 
 def choice(table: "Selection", *, report: bool = False) -> Section:

@@ -1,0 +1,98 @@
+"""Reading concentrations, and refusing what cannot be read."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from condlca import InputError, joint, limits
+
+FRAME = pd.DataFrame({"y": [1, 0, 1, 0], "a": [0.5, 0, 1.5, 0], "b": [0, 2.25, np.nan, 3.5]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y,a,b\n1,0.5,0\n0,0,2.25\n1,1.5,\n0,0,3.5\n",
+        "y,a,b\nyes,0.5,ND\nNo,<0.05,2.25\nYES,1.5,NA\nno,< LOD,3.5\n",
+        "y;a;b\n1;0,5;n.d.\n0;<0,05;2,25\n1;1,5;\n0;0;3,5\n",
+        "ID,Y,a,b\n17,1,0.5,0\n4,0,0,2.25\n9,1,1.5,\n2,0,0,3.5\n",
+        "name,y,a,b\nAda,1,0.5,0\nBo,0,0,2.25\nCy,1,1.5,\nDi,0,0,3.5\n",
+        '"",y,a,b\n1,1,0.5,0\n2,0,0,2.25\n3,1,1.5,\n4,0,0,3.5\n',
+    ],
+)
+def test_files_as_labs_keep_them(text, tmp_path):
+    (tmp_path / "data.csv").write_text(text)
+    data = joint.load(tmp_path / "data.csv")
+    assert data.biomarkers == ("a", "b")
+    assert data.limits is None
+    np.testing.assert_array_equal(data.outcome, FRAME["y"])
+    np.testing.assert_array_equal(data.concentrations, FRAME[["a", "b"]])
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"a": [0.5, -1, 1.5, 0]}, {"biomarkers": ["a"]}, "'a' holds '-1' in row 1"),
+        ({"a": [0.5, ">9", 1.5, 0]}, {}, "'a' holds '>9' in row 1"),
+        ({"a": [0.5, np.inf, 1.5, 0]}, {}, "'a' holds 'inf'"),
+        ({"visits": [3, 1, 3, 2]}, {}, "'visits' holds only whole numbers.*biomarkers="),
+        ({"BMI": [23.5, 21.2, 30, 25]}, {}, "'BMI' may be a covariate"),
+        ({"y": [1, 0, 2, 0]}, {}, "binary.*'y' holds '2' in row 2"),
+        ({"y": [1, 1, 1, np.nan]}, {}, "'y' never varies"),
+        ({"y": list("abab")}, {}, "'y' holds 'a'.*positive="),
+        ({}, {"outcome": "sick"}, "no column 'sick'"),
+        ({}, {"biomarkers": "PCB*"}, r"no column 'PCB\*'"),
+        ({}, {"biomarkers": ["a", "y"]}, "'y' is the outcome"),
+        ({}, {"limits": {"a": 0.1}}, "no value for b"),
+        ({}, {"limits": {"a": 0.1, "b": 0}}, "limit of 'b'"),
+        ({}, {"limits": FRAME[:3] + 1}, "3 rows"),
+        ({}, {"limits": pd.DataFrame({"a": [1, 1, None, 1], "b": 1})}, "'a' in row 2"),
+    ],
+)
+def test_bad_input_is_named(change, options, message):
+    with pytest.raises(InputError, match=message):
+        joint.load(FRAME.assign(**change), **options)
+
+
+def test_options_settle_what_is_ambiguous():
+    frame = FRAME.assign(y=["ill", "well", "ill", "?"], b=[0, 2.25, -99, 3.5], age=[30, 41, 52, 30])
+    data = joint.load(frame, biomarkers=["A", "b*"], positive="ill", missing=[-99, "?"])
+    np.testing.assert_array_equal(data.outcome, [1, 0, 1, np.nan])
+    np.testing.assert_array_equal(data.concentrations, FRAME[["a", "b"]])
+    assert "1 unknown" in data.describe()
+    assert "Kept for formulas: age" in data.describe()
+
+
+def test_substituted_non_detects_are_asked_about(data):
+    frame = data.to_frame()
+    filled = frame.assign(x2=frame["x2"].replace(0, frame["x2"][frame["x2"] > 0].min() / 2))
+    with pytest.raises(InputError, match=r"'x2'.*substituted="):
+        joint.load(filled)
+    for answer in (True, ["x2"]):
+        undone = joint.load(filled, substituted=answer)
+        np.testing.assert_array_equal(undone.concentrations, data.concentrations)
+    assert joint.load(filled, substituted=False).concentrations[:, 1].min() > 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: joint.Model(0), "classes"),
+        (lambda: joint.Model(limits.JOINT_CLASSES + 1), "classes"),
+        (lambda: joint.Model(variance="free"), "variance"),
+        (lambda: joint.fit(FRAME, method="bayes"), "method"),
+        (lambda: joint.fit(FRAME, margins="subjects"), "composite"),
+        (lambda: joint.fit(FRAME, joint.Model(3)), "at least 6 subjects"),
+        (lambda: joint.fit(FRAME, joint.Model(1, outcome="~ age")), "age"),
+        (lambda: joint.fit(FRAME.assign(a=0.0, b=0.0), joint.Model(1)), r"No biomarker \(a, b\)"),
+        (lambda: joint.select(FRAME, classes=[]), "classes"),
+        (lambda: joint.loglik(FRAME, {"tau": 1}), "Parameters"),
+    ],
+)
+def test_bad_options_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
+def test_input_past_a_limit_is_refused(truth):
+    with pytest.raises(InputError, match="Too many concentrations"):
+        joint.simulate(truth, 10**9, 100)
