@@ -40,6 +40,7 @@ def full(verdict: Verdict) -> Document:
         replace(_dependence(verdict), figure=verdict.dependent.plot("dependence")),
         _models(verdict),
         *_checks(verdict),
+        *_other_priors(verdict.recommended),
         Section("Methods", (methods(verdict),)),
     )
     return replace(brief(verdict), sections=sections)
@@ -60,7 +61,7 @@ def methods(verdict: Verdict) -> str:
         f"{data.n:,} subjects{populations} by Bayesian latent class analysis, using condlca "
         f"{__version__}.",
         "We fitted a model in which the tests are independent given the true class, and one with "
-        f"conditional dependence ({dependent.model}).",
+        f"conditional dependence, which had {_parts(dependent)}.",
     ]
     if any(name.startswith("loading") for name in dependent.summary().index):
         sentences.append(
@@ -89,6 +90,10 @@ def _chosen(verdict: Verdict) -> str:
     return "independent" if verdict.recommended is verdict.independent else "dependent"
 
 
+def _parts(posterior: Posterior) -> str:
+    return " and ".join(str(posterior.model).split("; "))
+
+
 def _summaries(verdict: Verdict) -> dict[str, pd.DataFrame]:
     return {"independent": verdict.independent.summary(), "dependent": verdict.dependent.summary()}
 
@@ -106,7 +111,7 @@ def _estimates(verdict: Verdict) -> Section:
 
 def _dependence(verdict: Verdict) -> Section:
     table = verdict.dependent.summary().drop(verdict.independent.summary().index)[_INTERVAL]
-    text = f"The dependent model has {verdict.dependent.model}."
+    text = f"The dependent model has {_parts(verdict.dependent)}."
     if table.index.str.startswith("loading").any():
         text += " Tests err together when both have a loading away from zero."
     return Section("Dependence", (text,), table)
@@ -137,6 +142,17 @@ def _by_test(measures: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
             median, lower, upper = (f"{v:z.{3 if abs(v) < 2 else 1}f}" for v in values)
             columns[headings[kind]][test] = f"{median} ({lower}, {upper})"
     return pd.DataFrame(columns)
+
+
+def _other_priors(posterior: Posterior) -> list[Section]:
+    """Each alternative is another run, so only where a problem sends the reader to them."""
+    if not any(p.kind in ("prior_sensitive", "not_identified") for p in posterior.problems):
+        return []
+    text = (
+        "The reported estimate and its interval, then the estimate under each alternative. "
+        "It is sensitive if one of them falls outside the interval."
+    )
+    return [Section("Sensitivity to priors", (text,), posterior.sensitivity_to_priors())]
 
 
 def _checks(verdict: Verdict) -> list[Section]:

@@ -75,8 +75,9 @@ class Data:
     def describe(self) -> str:
         """What was read: subjects, tests, the coding, missing results and columns left aside."""
         subjects, tests = _counted(self.n, "subject"), _counted(len(self.tests), "test")
+        shown = 12 if sum(map(len, self.tests[:12])) <= 240 else 5
         sentences = [
-            f"{subjects} and {tests} ({listing(self.tests)}).",
+            f"{subjects} and {tests} ({listing(self.tests, shown)}).",
             *self._describe_rows(),
             self._describe_coding(),
             *self._describe_missing(),
@@ -134,7 +135,7 @@ class Data:
             "Covariates": self.reading.reserved,
             "Columns left aside": [name for name in others if name not in used],
         }
-        return [f"{heading}: {listing(names)}." for heading, names in groups.items() if names]
+        return [f"{heading}: {listing(names, 30)}." for heading, names in groups.items() if names]
 
 
 def _with_gaps(codes: NDArray[np.int8]) -> NDArray[Any]:

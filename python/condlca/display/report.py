@@ -76,5 +76,5 @@ def _templates() -> Environment:
 def _image(figure: "Figure") -> str:
     """Vector graphics print sharply, and inside an image nothing in them can run."""
     drawing = io.BytesIO()
-    figure.savefig(drawing, format="svg", dpi=200, metadata={"Date": None})
+    figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()

@@ -81,7 +81,7 @@ def expected(frame: pd.DataFrame) -> Figure:
     )
     top = max(shown[["observed", "expected", "upper"]].max().max(), 1) * 1.05
     axes.set_xlim(-top / 4000, top)
-    ticks = sorted({round(float(f"{top * share:.1g}")) for share in (0, 0.02, 0.1, 0.25, 0.5, 0.8)})
+    ticks = sorted({round(float(f"{top * share:.1g}")) for share in (0, 0.02, 0.1, 0.3, 0.75)})
     axes.set_xticks([tick for tick in ticks if tick <= top])
     style.label_rows(axes, labels)
     style.tidy(axes, "Observed and expected counts", "Subjects (square-root scale)")

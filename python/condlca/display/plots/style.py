@@ -36,6 +36,7 @@ class ResultFigure(Figure):
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
+    """A figure that makes room for its labels."""
     return ResultFigure(figsize=(width, height), dpi=120, layout="constrained")
 
 
@@ -57,7 +58,7 @@ def tidy(axes: Axes, title: str = "", xlabel: str = "") -> None:
     axes.tick_params(axis="x", labelsize=FONT)
     axes.set_axisbelow(True)
     if title:
-        axes.set_title(title, fontsize=FONT + 1, fontweight="bold", loc="left")
+        axes.set_title(title, fontsize=FONT + 1, fontweight="bold", loc="left", y=1)
     if xlabel:
         axes.set_xlabel(xlabel, fontsize=FONT)
 
@@ -82,7 +83,7 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[object]) -> 
     figure.legend(
         handles,
         [plain(label, 40) for label in labels],
-        loc="outside lower center",
+        loc="outside lower center" if figure.get_constrained_layout() else "lower center",
         ncols=min(len(handles), 4),
         frameon=False,
         fontsize=FONT,
