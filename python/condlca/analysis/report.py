@@ -139,7 +139,8 @@ def _by_test(measures: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
     for name, *values in measures[["median", "lower", "upper"]].itertuples():
         kind, _, test = name.removesuffix("]").partition("[")
         if kind in headings:
-            median, lower, upper = (f"{v:z.{3 if abs(v) < 2 else 1}f}" for v in values)
+            decimals = 3 if values[0] <= 1 else 1 if values[0] >= 10 else 2
+            median, lower, upper = (f"{value:z.{decimals}f}" for value in values)
             columns[headings[kind]][test] = f"{median} ({lower}, {upper})"
     return pd.DataFrame(columns)
 
@@ -173,8 +174,8 @@ def _checks(verdict: Verdict) -> list[Section]:
         ),
         (
             "Observed and expected counts",
-            f"Under the {chosen} model. A pattern has a digit for each test, in the order "
-            f"{listing(posterior.data.tests, 6)}: 1 is positive, 0 negative and a dot missing.",
+            f"Under the {chosen} model. A pattern has a digit for each test, in the order of the "
+            "estimates: 1 is positive, 0 negative and a dot missing.",
             posterior,
             "expected",
         ),

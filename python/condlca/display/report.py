@@ -75,6 +75,9 @@ def _templates() -> Environment:
 
 def _image(figure: "Figure") -> str:
     """Vector graphics print sharply, and inside an image nothing in them can run."""
+    from matplotlib import rc_context
+
     drawing = io.BytesIO()
-    figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
+    with rc_context({"svg.fonttype": "none"}):  # the browser has fonts for names in any script
+        figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()

@@ -30,7 +30,7 @@ class ResultFigure(Figure):
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         with warnings.catch_warnings():
-            # A name in a script that the font lacks shows as boxes; once is enough to see that.
+            # In a report the browser draws the text, and has fonts that matplotlib lacks.
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             super().savefig(*args, **kwargs)
 
@@ -92,4 +92,5 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[object]) -> 
 
 def note(figure: Figure, text: str) -> None:
     """A line above the panels, for what a figure leaves out."""
-    figure.suptitle(text, fontsize=FONT, color=GREY, x=0.99, ha="right")
+    top = None if figure.get_constrained_layout() else 1 - 0.02 / figure.get_figheight()
+    figure.suptitle(text, fontsize=FONT, color=GREY, x=0.99, y=top, ha="right")
