@@ -13,13 +13,13 @@ double Parameter::fixed_value() const {
 Parameter::Mapped Parameter::map(double u) const {
   if (domain == Domain::real) return {u, 1};
   if (domain == Domain::probability) {
-    if (prior.kind != beta) return {u, 1};
-    if (!prior.truncated()) return {u, 1, -u * u / 2, -u};
+    const double pull = prior.kind == beta ? -u : 0;
+    if (!prior.truncated()) return {u, 1, pull * u / 2, pull};
     const auto [below, above, density] = normal_tails(u);
     const double width = prior.upper - prior.lower;
     const double value = normal_quantile(prior.lower + width * below + kLeastProbability,
                                          1 - prior.upper + width * above + kLeastProbability);
-    return {value, width * density / normal_tails(value).density, -u * u / 2, -u};
+    return {value, width * density / normal_tails(value).density, pull * u / 2, pull};
   }
   const double angle = domain == Domain::positive ? softplus(u) : u;
   const double grown = std::exp(angle), sinh = (grown - 1 / grown) / 2, cosh = grown - sinh;
@@ -38,7 +38,7 @@ Parameter::Mapped Parameter::map(double u) const {
 double Parameter::coordinate_of(double value) const {
   if (domain == Domain::loading) return std::asinh(value);
   if (domain == Domain::positive) return std::log(std::expm1(std::asinh(value)));
-  if (domain == Domain::real || prior.kind != beta || !prior.truncated()) return value;
+  if (!prior.truncated()) return value;
   const auto [below, above, density] = normal_tails(value);
   const double width = prior.upper - prior.lower;
   return normal_quantile((below - prior.lower) / width, (above - (1 - prior.upper)) / width);

@@ -14,7 +14,7 @@ enum class Domain {
 
 struct Prior {
   enum class Kind {
-    flat,     // adds nothing, for maximum likelihood
+    flat,     // adds nothing, for maximum likelihood; it too may be truncated
     fixed,    // at a
     beta,     // (a, b), truncated to [lower, upper]
     normal,   // mean a and sd b; on a rate, for its intercept

@@ -1,6 +1,8 @@
 #include "inference/chain.hpp"
 
+#include <algorithm>
 #include <utility>
+#include "numerics/tune.hpp"
 
 namespace condlca {
 
@@ -30,9 +32,26 @@ void Chain::move_locally(const Matrix& root, bool adapting) {
   log_weight_known_ = false;
 }
 
-void Chain::jump(const TMixture& proposal, int attempts) {
-  if (attempts > 0 && !std::exchange(log_weight_known_, true))
+double Chain::log_weight(const TMixture& proposal) {
+  if (!std::exchange(log_weight_known_, true))
     log_weight_ = density_->evaluate(point_, nullptr) - proposal.log_density(point_.array())[0];
+  return log_weight_;
+}
+
+// The chance of moving depends on the place, so a Metropolis test must allow for it.
+void Chain::move_if_stuck(const Matrix& root, const TMixture& proposal, double stuck_log_weight) {
+  const auto chance = [&] {
+    return std::clamp(std::exp(tune("GP", 1) * (log_weight(proposal) - stuck_log_weight)), tune("GMIN", 0.02), 1.);
+  };
+  const double chance_before = chance(), log_weight_before = log_weight_;
+  if (random_.uniform() > chance_before) return;
+  candidate_ = point_;
+  move_locally(root, false);
+  if (random_.uniform() * chance_before > chance()) point_.swap(candidate_), log_weight_ = log_weight_before;
+}
+
+void Chain::jump(const TMixture& proposal, int attempts) {
+  if (attempts > 0) log_weight(proposal);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     check_interrupt();
     if (unused_ == 0) {

@@ -32,6 +32,13 @@ class Chain {
   // While `adapting`, the step size follows an acceptance rate of 0.8.
   void move_locally(const Matrix& root, bool adapting);
 
+  // Moves locally with a chance that rises to one as the importance weight does to the given one:
+  // just where jumps are refused.
+  void move_if_stuck(const Matrix& root, const TMixture& proposal, double stuck_log_weight);
+
+  // Of the density over the proposal, here.
+  double log_weight(const TMixture& proposal);
+
   // Independence Metropolis-Hastings steps. Call `forget_proposals` when the proposal changes.
   void jump(const TMixture& proposal, int attempts);
   void forget_proposals() { unused_ = 0, log_weight_known_ = false; }
@@ -52,7 +59,7 @@ class Chain {
   double log_step_size_;
   int adaptations_ = 0;
 
-  double log_weight_ = 0;  // of the density over the proposal, here
+  double log_weight_ = 0;
   bool log_weight_known_ = false;
   Table proposals_;
   Array log_proposals_;

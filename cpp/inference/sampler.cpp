@@ -81,7 +81,7 @@ Sampler::Sample Sampler::weigh_proposals(Index count) {
     for (Index i = 0; i < kChunk; ++i) {
       check_interrupt();
       log_weights[chunk * kChunk + i] =
-          canonical_value(density, point = drawn.col(i)) - log_proposals[i];
+          tune("BETA", 0.8) * canonical_value(density, point = drawn.col(i)) - log_proposals[i];
     }
   });
   streams_ += chunks;
@@ -109,6 +109,9 @@ void Sampler::refit(const Sample& proposals, const Sample& pilot, bool may_grow)
   for (int step = 0; step < (may_grow ? tune("EM", 3) : 0); ++step)
     fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
   auto components = fitted_.components();
+  double total = 0;
+  for (auto& component : components) total += component.weight = std::pow(component.weight, tune("EQ", 0.7));
+  for (auto& component : components) component.weight /= total;
   components.insert(components.end(), guards_.begin(), guards_.end());
   proposal_ = TMixture(std::move(components));
   root_ = fitted_.typical_root();
@@ -123,8 +126,7 @@ void Sampler::plan_moves() {
   const double attempts_per_jump = (total.jumps + 1) / (total.accepted + 1);
   const bool jumps_pay = attempts_per_jump < local_cost_ * (sweeps_ ? 4 : 0.5);
   jumps_per_draw_ = std::ceil(jumps_pay ? tune("JPD", 1.5) * attempts_per_jump : local_cost_ / 8);
-  draws_per_local_move_ =
-      jumps_pay && !sweeps_ ? std::ceil(tune("LSH", 2) * local_cost_ / jumps_per_draw_) : 1;
+  jumps_pay_ = jumps_pay;
 }
 
 void Sampler::warm_up(double draws) {
@@ -141,10 +143,18 @@ void Sampler::warm_up(double draws) {
                   round, count, efficiency, tally().accepted / tally().jumps,
                   fitted_.components().size(), pool_.weights.sum(), local_cost_, spent);
     if (round + 1 >= kLeastRounds &&
-        (efficiency > 0.7 || spent > tune("SPEND", 0.7) * draws * cost_per_draw()))
+        (efficiency > 0.7 || spent > tune("SPEND", 40000)))
       break;
   }
   run_pilot(30);
+  if (jumps_pay_ && !sweeps_) {
+    Array log_weights(100 * chains_.size());
+    parallel_for(chains_.size(), [&](Index k, int) {
+      for (int i = 0; i < 100; ++i) chains_[k].jump(proposal_, jumps_per_draw_), log_weights[100 * k + i] = chains_[k].log_weight(proposal_);
+    });
+    std::ranges::sort(log_weights);
+    stuck_log_weight_ = log_weights[log_weights.size() / 2] + tune("ST", 2);
+  }
   for (Chain& chain : chains_) chain.tally = {};
 }
 
@@ -153,7 +163,8 @@ RowMatrix Sampler::draw(Index draws_per_chain) {
   parallel_for(reported_chains_, [&](Index k, int) {
     Chain& chain = chains_[k];
     for (Index i = 0; i < draws_per_chain; ++i) {
-      if (i % draws_per_local_move_ == 0) chain.move_locally(root_, false);
+      if (stuck_log_weight_ == -kInfinity) chain.move_locally(root_, false);
+      else chain.move_if_stuck(root_, proposal_, stuck_log_weight_);
       chain.jump(proposal_, jumps_per_draw_);
       draws.row(k * draws_per_chain + i) = chain.point();
       if (i % 16 == 15) add_progress(16);
@@ -163,7 +174,7 @@ RowMatrix Sampler::draw(Index draws_per_chain) {
 }
 
 double Sampler::cost_per_draw() const {
-  return jumps_per_draw_ + local_cost_ / draws_per_local_move_;
+  return jumps_per_draw_ + local_cost_ * (jumps_pay_ && !sweeps_ ? 0.15 : 1);
 }
 
 Chain::Tally Sampler::tally() const {

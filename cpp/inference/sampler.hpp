@@ -38,7 +38,7 @@ class Sampler {
   void plan_moves();
 
   std::unique_ptr<LogDensity> density_;
-  bool sweeps_;
+  bool sweeps_, jumps_pay_ = false;
   int reported_chains_;
   std::uint64_t seed_, streams_ = 0;
   std::vector<Chain> chains_;
@@ -48,8 +48,8 @@ class Sampler {
   Sample pool_;
   Matrix root_;
 
-  int jumps_per_draw_ = 0, draws_per_local_move_ = 1;
-  double local_cost_ = 1;
+  int jumps_per_draw_ = 0;
+  double local_cost_ = 1, stuck_log_weight_ = -kInfinity;
 };
 
 }  // namespace condlca

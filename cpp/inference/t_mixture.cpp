@@ -132,7 +132,7 @@ TMixture TMixture::refitted(const Table& points, const Array& weights, std::size
                  identity = Matrix::Identity(size, size);
     const Matrix change = weighted * whitened.transpose() * tune("INFL", 1) - identity;
     const double noise =
-        tune("NOISE", 1) * (share * radii.square()).sum() / std::max(evidence[k], 1.);
+        tune("NOISE", 0.3) * (share * radii.square()).sum() / std::max(evidence[k], 1.);
     const double trust = std::clamp(1 - noise / (change.squaredNorm() + 1e-300), 0.,
                                     evidence[k] / (evidence[k] + size));
     const Component next{evidence[k], old.centre + old.root * shift,
@@ -156,7 +156,10 @@ TMixture TMixture::refitted(const Table& points, const Array& weights, std::size
 Matrix TMixture::typical_root() const {
   const Index size = components_.front().centre.size();
   Matrix scale = Matrix::Zero(size, size);
-  for (const auto& [weight, centre, root] : components_) scale += weight * root * root.transpose();
+  Vector mean = Vector::Zero(size);
+  for (const auto& [weight, centre, root] : components_) mean += weight * centre;
+  for (const auto& [weight, centre, root] : components_)
+    scale += weight * (root * root.transpose() + tune("BETW", 0) * (centre - mean) * (centre - mean).transpose());
   return lower_root(scale);
 }
 

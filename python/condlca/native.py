@@ -15,7 +15,15 @@ INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 
 
 def _build(name: str) -> ModuleType:
-    return import_module(f"condlca._core_{name}")
+    # OpenMP reads this once, as it loads. Its idle threads otherwise spin, which on a busy machine
+    # costs milliseconds for each of our many short loops.
+    unset = "OMP_WAIT_POLICY" not in os.environ
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    try:
+        return import_module(f"condlca._core_{name}")
+    finally:
+        if unset:
+            del os.environ["OMP_WAIT_POLICY"]
 
 
 def instruction_sets() -> list[str]:

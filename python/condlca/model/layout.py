@@ -38,6 +38,7 @@ class Objective:
 
 
 LIKELIHOOD = Objective()
+_FLAT = (0, 0, 0, 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,12 +137,10 @@ class Layout:
 
     def exchangeable(self, objective: Objective) -> bool:
         """Whether renumbering the classes leaves the density exactly the same."""
-        assembly = self.assembly
-        priors = [
-            p.prior if objective.penalty is None or isinstance(p.prior, Fixed) else None
-            for p in assembly.parameters
-        ]
-        shares_alike = assembly.symmetric_priors or not any(priors[self.first_share :])
+        assembly, bayesian = self.assembly, objective.penalty is None
+        priors = [_encoded(parameter, bayesian) for parameter in assembly.parameters]
+        unrestricted = all(prior[1:] == _FLAT for prior in priors[self.first_share :])
+        shares_alike = assembly.symmetric_priors or unrestricted
         alike = all(priors[k] == priors[row[0]] for row in assembly.per_class for k in row[1:])
         return assembly.symmetric and shares_alike and alike
 
@@ -264,7 +263,9 @@ def _encoded(parameter: Parameter, bayesian: bool) -> tuple[float, ...]:
     if isinstance(prior, Fixed):
         return domain, 1, prior.value, 0, 0, 1
     if not bayesian:
-        return domain, 0, 0, 0, 0, 1
+        # Bounds stay, so that a point means the same under every objective.
+        bounds = (prior.lower, prior.upper) if isinstance(prior, Beta) else (0, 1)
+        return domain, *_FLAT[:3], *bounds
     if isinstance(prior, Beta):
         return domain, 2, prior.a, prior.b, prior.lower, prior.upper
     if isinstance(prior, Normal):
