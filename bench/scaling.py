@@ -14,9 +14,10 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import condlca as cl
 import matplotlib.figure  # noqa: F401  Imported ahead, so that no cell is charged for it.
 import scipy.stats  # noqa: F401
+
+import condlca as cl
 from peers import designs
 from peers.harness import duration, python_process, timed
 

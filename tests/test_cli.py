@@ -3,9 +3,10 @@ import os
 import subprocess
 import sys
 
-import condlca as cl
 import numpy as np
 import pytest
+
+import condlca as cl
 from condlca.analysis import analysis
 from condlca.cli import main
 

@@ -9,13 +9,14 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from condlca import InputError, Problem
 from condlca.display import plots
 from condlca.display.document import Displayed, Document, Section
 from condlca.display.report import save_report
 from condlca.display.text import as_text
-from hypothesis import given
-from hypothesis import strategies as st
 
 ODD = "<script>$x^$"
 FEW = ["A", ODD, "_C"]

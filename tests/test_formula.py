@@ -4,10 +4,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from condlca import InputError
-from condlca.data.formula import Design, formula_columns
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from condlca import InputError
+from condlca.data.formula import Design, formula_columns
 
 AGE = np.array([20.0, 31, 45, 52, 60, 38, 27, 71])
 FRAME = pd.DataFrame(

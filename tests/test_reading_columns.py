@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import pickle
 
-import condlca as cl
 import numpy as np
 import pandas as pd
 import pytest
-from condlca.data import as_data, as_data_like
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import condlca as cl
+from condlca.data import as_data, as_data_like
 
 A, B = [1, 0, 1, 0, 1], [1, 1, 0, 0, 1]
 

@@ -3,15 +3,16 @@
 import contextlib
 import zipfile
 
-import condlca as cl
 import numpy as np
 import pandas as pd
 import pytest
-from condlca import limits
-from condlca.data.table import read_table, row_name
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
+
+import condlca as cl
+from condlca import limits
+from condlca.data.table import read_table, row_name
 
 NAMES = ("Sérologie", "Müller", "PCR")
 RESULTS = [[1, 0, 1], [0, 0, -1], [1, 1, 1], [0, 1, 0], [1, 0, 1]]

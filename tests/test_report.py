@@ -1,8 +1,9 @@
 """The full report, on a study that has a little of everything."""
 
-import condlca as cl
 import numpy as np
 import pytest
+
+import condlca as cl
 from condlca.analysis import report
 
 

@@ -2,11 +2,12 @@ import contextlib
 import re
 from pathlib import Path
 
-import condlca as cl
 import pytest
-from condlca.analysis.study import Study, read_study
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import condlca as cl
+from condlca.analysis.study import Study, read_study
 
 FROZEN = Path(__file__).parent / "fixtures" / "study_format_1.toml"
 TEXT = FROZEN.read_text(encoding="utf-8")

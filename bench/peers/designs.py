@@ -1,7 +1,8 @@
 """Simulated data of any shape, for the benchmarks."""
 
-import condlca as cl
 import numpy as np
+
+import condlca as cl
 
 RANDOM_EFFECT = cl.Model(dependence=[cl.RandomEffect()])
 

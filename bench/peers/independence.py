@@ -3,7 +3,6 @@
 import subprocess
 
 import condlca as cl
-
 from peers import designs
 from peers.harness import Missing, Row, duration, median_time, run_peer, skipping
 

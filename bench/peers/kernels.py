@@ -1,11 +1,11 @@
 """The core's inner loops beside NumPy and SciPy."""
 
-import condlca as cl
 import numpy as np
-from condlca.model.layout import Layout
-from condlca.native import core
 from scipy.special import ndtr, ndtri
 
+import condlca as cl
+from condlca.model.layout import Layout
+from condlca.native import core
 from peers import designs
 from peers.harness import at_least, duration, figure, median_time
 

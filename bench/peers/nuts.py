@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from reference.gibbs import oriented
 from scipy.special import ndtr, ndtri
 
 from peers import designs
 from peers.harness import PROGRAMS, Missing, as_json, output_of, run_peer, skipping
+from reference.gibbs import oriented
 
 NODES = 21
 

@@ -6,11 +6,10 @@ figures are rough. A peer's run is one chain: more chains multiply its time and 
 A peer's figure for a long run is its limit, the same draws with the warm-up time left out.
 """
 
-import condlca as cl
 import numpy as np
 import pandas as pd
-from reference import tempering
 
+import condlca as cl
 from peers import designs, nuts
 from peers.harness import (
     Row,
@@ -21,6 +20,7 @@ from peers.harness import (
     smallest_ess,
     timed,
 )
+from reference import tempering
 
 LONG_RUN = 10_000  # Draws per chain.
 UNSEEN_SHAPES = [(300, 6), (1000, 8)]

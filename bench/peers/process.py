@@ -3,7 +3,6 @@
 import statistics
 
 import condlca as cl
-
 from peers import designs
 from peers.harness import CORES, Row, at_least, duration, on_cores, python_process, timed
 

@@ -3,10 +3,9 @@
 import statistics
 
 import condlca as cl
-from reference.published import ML_TABLE
-
 from peers import designs
 from peers.harness import Row, at_least, duration, median_time, reference_data, run_peer
+from reference.published import ML_TABLE
 
 
 def compare(seeds):

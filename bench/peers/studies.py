@@ -6,11 +6,10 @@ Both sides are judged by ArviZ's bulk ESS of the worst parameter, and must agree
 import itertools
 import statistics
 
-import condlca as cl
 import numpy as np
 import pandas as pd
-from reference.published import STUDIES
 
+import condlca as cl
 from peers.harness import (
     at_least,
     chains_of,
@@ -20,6 +19,7 @@ from peers.harness import (
     smallest_ess,
     timed,
 )
+from reference.published import STUDIES
 
 LONG_RUN = 25_000  # Draws per chain.
 FILES = ("strongyloides.csv", "carp.csv", "covid_kostoulas.csv")

@@ -1,7 +1,6 @@
 """`analyze` beside the recipe that tutorials give in base R."""
 
 import condlca as cl
-
 from peers.harness import at_least, duration, median_time, run_peer
 
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from condlca import joint
 from condlca.cli import main
 

@@ -11,12 +11,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from condlca import InputError, joint
 from condlca.joint.estimators import METHODS
 from condlca.joint.native import core
 from condlca.progress import runner
-from hypothesis import given
-from hypothesis import strategies as st
 
 TRUE = {"pi[0]": 0.4, "pi[1]": 0.35, "pi[2]": 0.25, "beta0": -1, "beta1": 0.8, "alpha0": -6}
 TRUE |= {"alpha1": 0.5, "sigma0": 1, "sigma1": 0.25, "rho": -0.3, "eta0": 6.3, "eta1": 1, "tau": 1}

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+
 from condlca import InputError, joint, native
 from condlca.joint.encoding import Encoding
 from condlca.joint.likelihood import MARGINS, PROPOSALS, model_for

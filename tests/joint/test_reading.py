@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from condlca import InputError, joint, limits
 
 FRAME = pd.DataFrame({"y": [1, 0, 1, 0], "a": [0.5, 0, 1.5, 0], "b": [0, 2.25, np.nan, 3.5]})

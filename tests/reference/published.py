@@ -5,8 +5,9 @@ The data files are not shipped; they are in the folder that CONDLCA_REFERENCE_DA
 
 from dataclasses import dataclass
 
-import condlca as cl
 import pandas as pd
+
+import condlca as cl
 
 
 @dataclass(frozen=True)
