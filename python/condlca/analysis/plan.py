@@ -1,14 +1,15 @@
 """How many subjects does a study need? By simulating it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from condlca import limits
+from condlca.data import Data
 from condlca.errors import InputError
 from condlca.estimation.posterior import sample
 from condlca.estimation.simulation import Covariances, PerTest, generating_model, simulate
@@ -24,9 +25,10 @@ if TYPE_CHECKING:
 
 
 class Plan(pd.DataFrame):  # type: ignore[misc]
-    """A DataFrame by size and parameter, whose `plot` draws bias, width and coverage against size."""
+    """A DataFrame by size and parameter."""
 
     def plot(self) -> "Figure":
+        """Bias, interval width and coverage against size."""
         from condlca.display import plots
 
         return plots.plan(self)
@@ -48,11 +50,11 @@ def plan(
 ) -> Plan:
     """The bias of the posterior mean, and the width and coverage of its 95% interval, at each size.
 
-    The truth is given as for `simulate`; with populations, a size is that of each. `model` is what
-    the study would fit, by default the kind that generates the data. `failed` counts the replicates
-    that gave no result or did not converge, and `.attrs["failures"]` says why.
+    The truth is given as for `simulate`; with populations, a size is that of each. `model` is
+    what the study would fit, by default the kind that generates the data. `failed` counts the
+    replicates that gave no result or did not converge, and `.attrs["failures"]` says why.
     """
-    truth = {"prevalence": prevalence, "se": se, "sp": sp, "loading": loading, "cov": cov}
+    study = partial(simulate, prevalence=prevalence, se=se, sp=sp, loading=loading, cov=cov)
     seed = resolve_seed(seed)
     wanted = [
         whole_number("Each of sizes", size, 1, limits.SUBJECTS)
@@ -60,15 +62,18 @@ def plan(
     ]
     if not wanted:
         raise InputError("sizes is empty: give at least one number of subjects.")
-    pilot = simulate(max(wanted), **truth, seed=seed)  # type: ignore[arg-type]
+    # Whatever is wrong with the options is refused here, and not once for each replicate.
+    pilot = study(max(wanted), seed=seed)
     model = generating_model(pilot.tests, loading, cov) if model is None else model
-    sample(simulate(10, **truth, seed=seed), model, priors=priors, draws=10, seed=seed)  # type: ignore[arg-type]
+    sample(pilot, model, priors=priors, draws=10, chains=1, seed=seed)
+    if model.classes != 2:
+        raise InputError(f"plan needs a model with two classes, not {model.classes}.")
     known = pd.Series(pilot.generating)
     known = known[[name for name in Layout.of(pilot, model, priors).names if name in known]]
 
     tables, failures = {}, {}
-    for size in wanted:
-        task = partial(_study, size, truth, model, priors, list(known.index))
+    for size in sorted(set(wanted)):
+        task = partial(_intervals, partial(study, size), model, priors, list(known.index))
         run = replicate(
             task,
             replicates,
@@ -96,17 +101,14 @@ def plan(
     return table
 
 
-def _study(
-    size: int,
-    truth: dict[str, Any],
+def _intervals(
+    study: Callable[..., Data],
     model: Model,
     priors: Priors | None,
     names: list[str],
     seed: int,
 ) -> Floats:
-    posterior = sample(
-        simulate(size, **truth, seed=seed), model, priors=priors, seed=seed, threads=1
-    )
+    posterior = sample(study(seed=seed), model, priors=priors, seed=seed, threads=1)
     if posterior._unsettled.any():
         raise ArithmeticError("The chains did not converge.")
     return posterior.summary().loc[names, ["estimate", "lower", "upper"]].to_numpy()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from condlca import __version__
+from condlca.analysis.candidates import INDEPENDENCE
 from condlca.analysis.verdict import Verdict
 from condlca.data.cells import listing
 from condlca.display.document import Document, Section
@@ -118,9 +119,14 @@ def _dependence(verdict: Verdict) -> Section:
 
 
 def _models(verdict: Verdict) -> Section:
-    table = verdict.comparison
+    table = verdict.comparison.dropna(subset="bic")
+    if len(table) < 2 or INDEPENDENCE not in table.index:
+        return Section("Models", ("This design is too small to compare models by likelihood.",))
+    text = "By maximum likelihood, without the priors; a lower BIC is better."
+    if len(refused := verdict.comparison.index.difference(table.index, sort=False)):
+        text += f" Too many parameters for this design: {'; '.join(refused)}."
     columns = ["loglik", "n_params", "bic", *["note"] * bool(table["note"].any())]
-    return Section("Models", ("By maximum likelihood; a lower BIC is better.",), table[columns])
+    return Section("Models", (text,), table[columns])
 
 
 def _derived_accuracy(verdict: Verdict) -> list[Section]:

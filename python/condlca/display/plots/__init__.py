@@ -3,5 +3,6 @@
 from condlca.display.plots.checks import expected, residuals
 from condlca.display.plots.draws import prior_posterior, traces
 from condlca.display.plots.estimates import accuracy, intervals
+from condlca.display.plots.planning import plan
 
-__all__ = ["accuracy", "expected", "intervals", "prior_posterior", "residuals", "traces"]
+__all__ = ["accuracy", "expected", "intervals", "plan", "prior_posterior", "residuals", "traces"]

@@ -1,0 +1,109 @@
+"""Default settings against outside reference values, over many seeds.
+
+    python bench/accuracy.py [--seeds 20] [--only TEXT] [posteriors] [fits]
+
+CONDLCA_REFERENCE_DATA names the folder of published data sets, which has posteriors.csv.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import condlca as cl
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from reference.likelihood import loglik_from_summary
+from reference.published import ML_TABLE
+
+PRIORS = {"default": None, "tight": cl.Priors(intercept=cl.Normal(0, 3), loading=cl.Normal(0, 0.4))}
+MOST_SDS = 0.15
+MOST_BIC = 0.05
+MOST_LOGLIK = 0.005
+# Elsewhere the Gibbs sampler may instead report that it has not converged.
+GIBBS_MUST_CONVERGE = {("simulated", "default"), ("simulated", "tight"), ("carcinoma", "tight")}
+
+
+def posteriors(folder, seeds, only):
+    """The worst error of any posterior mean, in posterior sds."""
+    yield "data", "prior", "method", "worst error, sd", "at", "seeds right", "not converged", "met"
+    model = cl.Model(dependence=[cl.RandomEffect()])
+    references = pd.read_csv(folder / "posteriors.csv", index_col="parameter")
+    for (name, prior), reference in references.groupby(["data", "prior"], sort=False):
+        data = cl.load(folder / f"{name}.csv")
+        for method in ("auto", "gibbs"):
+            if only not in f"{name}, {prior}, {method}":
+                continue
+            errors, flagged = [], []
+            for seed in range(seeds):
+                result = cl.sample(data, model, priors=PRIORS[prior], method=method, seed=seed)
+                means = result.summary().loc[reference.index, "estimate"]
+                errors.append((means - reference["mean"]).abs() / reference["sd"])
+                flagged.append(any(each.kind == "not_converged" for each in result.problems))
+            errors = pd.DataFrame(errors)
+            right = (errors.max(axis=1) <= MOST_SDS).to_numpy()
+            may_flag = method == "gibbs" and (name, prior) not in GIBBS_MUST_CONVERGE
+            met = (right | (np.array(flagged) & may_flag)).all()
+            worst = f"{errors.max().max():.3f}", errors.max().idxmax()
+            yield name, prior, method, *worst, f"{right.sum()} of {seeds}", sum(flagged), _yes(met)
+
+
+def fits(folder, seeds, only):
+    """The worst BIC of any seed, and the log-likelihood against NumPy on a dense grid."""
+    yield "data and model", "listed BIC", "worst BIC", "loglik error", "met", "where ours is lower"
+    for row in ML_TABLE:
+        if only not in row.name:
+            continue
+        data = row.load(folder)
+        results = [cl.fit(data, row.model, penalty=row.penalty, seed=seed) for seed in range(seeds)]
+        error = max(
+            abs(each.loglik - loglik_from_summary(data, row.model, each.summary()))
+            for each in results
+        )
+        worst = max(each.bic for each in results)
+        met = _yes(worst <= row.bic + MOST_BIC and error <= MOST_LOGLIK)
+        best = min(results, key=lambda each: each.bic)
+        yield row.name, f"{row.bic:.3f}", f"{worst:.3f}", f"{error:.4f}", met, _why(best, row.bic)
+
+
+def _why(result, listed):
+    """A lower BIC that the dense grid confirms is real. The listed one is then another local
+    optimum if the search finds that too; if not, it is no optimum of the exact likelihood seen."""
+    if result.bic >= listed - MOST_BIC:
+        return ""
+    bics = result.bic + 2 * (result.loglik - result.optima["loglik"])
+    nearest = bics[(bics - listed).abs().idxmin()]
+    if abs(nearest - listed) <= MOST_BIC:
+        return f"{result.bic:.3f} is a better optimum; the listed one is local ({nearest:.3f} here)"
+    return (
+        f"{result.bic:.3f}; the listed value matches no optimum found (nearest {nearest:.3f}), "
+        "as with quadrature error or an early stop"
+    )
+
+
+def _yes(met):
+    return "yes" if met else "**no**"
+
+
+def main():
+    sweeps = {"posteriors": posteriors, "fits": fits}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sweeps", nargs="*", metavar="sweep", help=", ".join(sweeps))
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--only", default="", help='rows whose name has this, such as "carcinoma"')
+    options = parser.parse_args()
+    if not (folder := os.environ.get("CONDLCA_REFERENCE_DATA")):
+        parser.error("set CONDLCA_REFERENCE_DATA to the folder of published data sets")
+    for name in options.sweeps or sweeps:
+        for number, cells in enumerate(sweeps[name](Path(folder), options.seeds, options.only)):
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+            if number == 0:
+                print("|---" * len(cells) + "|")
+        print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""What a larger study buys."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from condlca.display.plots import style
+
+_PANELS = {"bias": "Bias", "width": "Width of 95% interval", "coverage": "Coverage"}
+_REFERENCES = {"bias": 0, "coverage": 0.95}
+_KINDS = {"se": "Sensitivity", "sp": "Specificity", "prevalence": "Prevalence"}
+_MOST_LINES = len(style.COLOURS)
+
+
+def plan(table: pd.DataFrame) -> Figure:
+    """Bias, width and coverage against size: a row of panels for each kind of parameter."""
+    names = table.index.unique("parameter")
+    kinds = names.str.partition("[").get_level_values(0)
+    rows = {title: names[kinds == kind] for kind, title in _KINDS.items() if kind in kinds}
+    sizes = table.index.unique("size").sort_values()
+    ticks = sizes[:: 1 + (len(sizes) - 1) // 4]
+    figure = style.new_figure(1.75 * len(rows) + 0.5)
+    grid = figure.subplots(len(rows), len(_PANELS), sharex=True, sharey="col", squeeze=False)
+    for panels, (title, parameters) in zip(grid, rows.items(), strict=True):
+        widest = table["width"].groupby("parameter").max()[parameters].nlargest(_MOST_LINES)
+        shown = parameters[parameters.isin(widest.index)]
+        if len(shown) < len(parameters):
+            style.note(figure, f"Of each kind, the {_MOST_LINES} with the widest intervals")
+        for axes, (column, heading) in zip(panels, _PANELS.items(), strict=True):
+            for name, colour, marker in zip(shown, style.COLOURS, style.MARKERS, strict=False):
+                values = table[column].xs(name, level="parameter").sort_index()
+                axes.plot(values, marker=marker, color=colour, markersize=3.5, linewidth=1.1)
+            if column in _REFERENCES:
+                axes.axhline(_REFERENCES[column], color=style.GREY, linewidth=0.8, zorder=1)
+            axes.set_xscale("log")
+            axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
+            axes.minorticks_off()
+            axes.tick_params(axis="y", labelsize=style.FONT)
+            last = axes.get_subplotspec().is_last_row()
+            style.tidy(axes, heading * axes.get_subplotspec().is_first_row(), "Subjects" * last)
+        panels[0].set_ylabel(title, fontsize=style.FONT, fontweight="bold")
+        if "[" in shown[0]:
+            labels = [style.plain(name.partition("[")[2][:-1], 20) for name in shown]
+            panels[-1].legend(
+                panels[-1].lines[: len(shown)],
+                labels,
+                loc="center left",
+                bbox_to_anchor=(1, 0.5),
+                frameon=False,
+                fontsize=style.FONT - 1,
+            )
+    grid[0, 1].set_ylim(bottom=0)
+    return figure
