@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from condlca import joint as joint
+    import condlca.joint as joint
     from condlca.analysis.analysis import Analysis as Analysis
     from condlca.analysis.analysis import analyze as analyze
     from condlca.analysis.plan import plan as plan

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -76,6 +76,26 @@ def _run_batch(task: Callable[[int], T], seeds: Sequence[int]) -> list[T | _Fail
     return outcomes
 
 
+def _submit(
+    executor: Executor, task: Callable[[int], T], seeds: Sequence[int]
+) -> Future[list[T | _Failure]]:
+    try:
+        return executor.submit(_run_batch, task, seeds)
+    except BrokenExecutor as error:
+        lost = Future[list[T | _Failure]]()
+        lost.set_exception(error)
+        return lost
+    except RuntimeError as error:
+        raise InputError(f"The executor takes no work: {error}.") from error
+
+
+def _is_lost(future: Future[Any]) -> bool:
+    try:
+        return future.exception() is not None
+    except CancelledError:
+        return True
+
+
 def replicate(
     task: Callable[[int], T], count: int, *, seed: int | None, executor: Executor | None, label: str
 ) -> Replicates[T]:
@@ -101,11 +121,10 @@ def replicate(
                 ThreadPoolExecutor(thread_count(None), initializer=enlist)
             )
             stack.callback(stop)
-        futures = [executor.submit(_run_batch, task, batch) for batch in batches]
+        futures = [_submit(executor, task, batch) for batch in batches]
         stack.callback(lambda: [future.cancel() for future in futures])
         for future, batch in zip(futures, batches, strict=True):
-            lost = future.exception() is not None
-            outcomes += _run_batch(task, batch) if lost else future.result()
+            outcomes += _run_batch(task, batch) if _is_lost(future) else future.result()
             bar.show(len(outcomes), count)
     return Replicates(
         tuple(outcome for outcome in outcomes if not isinstance(outcome, _Failure)),

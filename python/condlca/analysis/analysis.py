@@ -36,7 +36,7 @@ class Analysis(Displayed):
 
     @property
     def comparison(self) -> pd.DataFrame:
-        """Maximum-likelihood fits of the models, and of two rival explanations. Lower BIC is better."""
+        """Maximum-likelihood fits of the models and two rival explanations. Low BIC is good."""
         return self._comparison.copy()
 
     @property
@@ -105,7 +105,7 @@ def analyze(
     priors: Priors | None = None,
     seed: int | None = None,
 ) -> Analysis:
-    """Estimate the accuracies under local independence and under dependence, and judge between them.
+    """Estimate the accuracies under independence and under dependence, and judge between them.
 
     The dependence is that of `model`. If it has none, it is the richest random effect that the
     study's design identifies; failing that a shared loading, which then rests on its prior.

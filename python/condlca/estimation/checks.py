@@ -233,7 +233,7 @@ def _g_squared(counts: Floats | np.ndarray, chance: Floats) -> Floats:
 
 
 def poor_fit(layout: Layout, points: Floats, p_value: float) -> list[Problem]:
-    """By the table's p-value, and by pairs of tests, which still have power when the table is sparse."""
+    """By the table's p-value, and by pairs of tests, which keep their power in a sparse table."""
     incomplete = (layout.patterns.results == MISSING).any()
     if p_value >= (POOR_FIT if incomplete else 0.3):
         return []
@@ -243,10 +243,12 @@ def poor_fit(layout: Layout, points: Floats, p_value: float) -> list[Problem]:
     if not (p_value < POOR_FIT or outlying):
         return []
     evidence = f" (p = {p_value:.3f})" if p_value < POOR_FIT else ""
-    advice = "Look at .expected(), and try more dependence or another class."
+    cause, table = "", "expected counts (in the report, or from .expected() in Python)"
     if len(pairs) and scores.max() > 1.96:
-        first, second = pairs.index[scores.argmax()]
-        advice = f"{first} and {second} agree more than it allows: look at .residuals(), and try more dependence or another class."
-    return [
-        Problem("poor_fit", f"The model does not reproduce the observed counts{evidence}. {advice}")
-    ]
+        cause = " {} and {} agree more than it allows.".format(*pairs.index[scores.argmax()])
+        table = "residual correlations (in the report, or from .residuals() in Python)"
+    message = (
+        f"The model does not reproduce the observed counts{evidence}.{cause} Look at the {table}, "
+        "and try more dependence or another class."
+    )
+    return [Problem("poor_fit", message)]

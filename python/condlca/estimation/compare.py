@@ -34,8 +34,8 @@ def compare(
 ) -> pd.DataFrame:
     """A row for each name. Models are fitted; one that the data cannot support has only a `note`.
 
-    Fits get AIC, AIC3, BIC, G-squared and entropy, and with `bootstrap` replicates a likelihood-ratio
-    test against the row above. Posteriors get LOO, WAIC and DIC, and their estimates.
+    Fits get AIC, AIC3, BIC, G-squared and entropy, and with `bootstrap` replicates a
+    likelihood-ratio test against the row above. Posteriors get LOO, WAIC, DIC and their estimates.
     """
     if not isinstance(models, Mapping) or not models:
         raise InputError('models must be a dict by name, such as {"independent": Model()}.')
@@ -118,7 +118,11 @@ def _ratio_test(
     task = partial(_simulated_ratio, null, alternative.model, alternative.penalty)
     run = replicate(task, count, seed=seed, executor=executor, label="Likelihood-ratio test")
     p_value = (1 + sum(ratio >= observed - 1e-6 for ratio in run.results)) / (1 + len(run.results))
-    return {"lr": observed, "p_value": p_value, "failed": len(run.failures)}
+    return {
+        "lr": observed,
+        "p_value": p_value if run.results else np.nan,
+        "failed": len(run.failures),
+    }
 
 
 def _simulated_ratio(null: Fit, alternative: Model, penalty: float, seed: int) -> float:

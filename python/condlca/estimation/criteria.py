@@ -1,4 +1,4 @@
-"""Predictive criteria of a posterior, per subject, with the class and the effects integrated out."""
+"""Predictive criteria of a posterior, per subject, with class and effects integrated out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,10 +31,11 @@ class Criterion:
         return self.value
 
     def __repr__(self) -> str:
-        doubt = f"; unreliable for {self.unreliable:,} subjects (Pareto k > 0.7)" * bool(
-            self.unreliable
+        doubt = f"; unreliable for {self.unreliable:,} subjects (Pareto k > 0.7)"
+        return (
+            f"{self.name} {self.value:.1f} (se {2 * self.se:.1f}), "
+            f"{self.effective_parameters:.1f} effective parameters{doubt * bool(self.unreliable)}"
         )
-        return f"{self.name} {self.value:.1f} (se {2 * self.se:.1f}), {self.effective_parameters:.1f} effective parameters{doubt}"
 
 
 def _log_mean_exp(logs: Floats) -> Floats:
@@ -47,7 +48,7 @@ def _waic(logs: Floats, fitted: Floats) -> tuple[Floats, Floats]:
 
 
 def _dic(logs: Floats, fitted: Floats) -> tuple[Floats, Floats]:
-    """Plugs in the mean probabilities, since mean parameters can lie between modes (DIC3 of Celeux and others 2006)."""
+    """DIC3 of Celeux and others (2006): at the mean probabilities, as means lie between modes."""
     return 2 * logs.mean(axis=1) - fitted, np.zeros(len(logs))
 
 

@@ -3,6 +3,7 @@
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from condlca import limits
 from condlca.data import Data
 from condlca.display.document import Document, Section
-from condlca.errors import InputError, Problem
+from condlca.errors import InputError, Problem, ProblemKind
 from condlca.estimation.accuracy import Measures
 from condlca.estimation.bootstrap import bootstrap
 from condlca.estimation.curvature import Curvature
@@ -70,7 +71,7 @@ class Fit(Result):
     def bootstrap(
         self, replicates: int = 1000, *, seed: int | None = None, executor: Executor | None = None
     ) -> Bootstrap:
-        """Refit to subjects resampled within populations, with the classes matched to this fit's."""
+        """Refit to subjects resampled within populations, with classes matched to this fit's."""
         return bootstrap(
             self._layout,
             self._objective,
@@ -84,43 +85,41 @@ class Fit(Result):
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
         _, on_boundary, flat = self._estimates
-        optima, found = self._optima, []
+        optima, unknown = self._optima, self._unidentified | flat
+        found: list[tuple[ProblemKind, str]] = []
         if not optima.converged[0] or self._quadrature_error > 10 * _QUADRATURE_TOLERANCE:
-            found.append(
-                Problem(
-                    "not_converged",
-                    "The estimates had not settled when the search ended. Try a simpler model or a larger penalty.",
-                )
+            message = (
+                "The estimates had not settled when the search ended. Try a simpler model or a "
+                "larger penalty."
             )
-        if (unknown := self._unidentified | flat).any():
-            found.append(
-                Problem(
-                    "not_identified",
-                    f"Other values of {self._listed(unknown)} fit the data equally well, so they have no standard errors. Simplify the model, add tests or populations, or use `sample` with informative priors.",
-                )
+            found.append(("not_converged", message))
+        if unknown.any():
+            message = (
+                f"Other values of {self._listed(unknown)} fit the data equally well, so they have "
+                "no standard errors. Simplify the model, add tests or populations, or sample the "
+                "posterior under informative priors."
             )
+            found.append(("not_identified", message))
         if (on_boundary := on_boundary & ~unknown).any():
-            found.append(
-                Problem(
-                    "boundary",
-                    f"At the edge of their range, or running off without limit: {self._listed(on_boundary)}. They have no standard errors, and their intervals are from the profile likelihood. `sample` gives estimates inside the range.",
-                )
+            message = (
+                "At the edge of their range, or running off without limit: "
+                f"{self._listed(on_boundary)}. They have no standard errors, and their intervals "
+                "are from the profile likelihood. A posterior has estimates inside the range."
             )
+            found.append(("boundary", message))
         if self._classes_tie():
-            found.append(
-                Problem(
-                    "boundary",
-                    "Two classes have the same mean positive rate, so the model's classes would rather trade places. Check `within` and the coding of the truth column.",
-                )
+            message = (
+                "Two classes have the same mean positive rate, so the model's classes would "
+                "rather trade places. Check `within` and the coding of the truth column."
             )
+            found.append(("boundary", message))
         if optima.hits[0] == 1 and self.n_params > len(self.data.tests):
-            found.append(
-                Problem(
-                    "multimodal",
-                    f"Only one of {optima.hits.sum()} starts reached this optimum, so a better one may exist. Try more starts.",
-                )
+            message = (
+                f"Only one of {optima.hits.sum()} starts reached this optimum, so a better one "
+                "may exist. Try more starts."
             )
-        return (*found, *self._poor_fit())
+            found.append(("multimodal", message))
+        return (*(Problem(*each) for each in found), *self._poor_fit())
 
     @property
     def _point(self) -> Floats:
@@ -142,7 +141,14 @@ class Fit(Result):
             "log" if name in positive else _SCALES.get(role, "plain")
             for name, role in zip(layout.names, layout.roles, strict=True)
         ]
-        return self._curvature.estimate(Measures(layout.names, scales, layout.quantities))
+        measures = Measures(layout.names, scales, layout.quantities)
+        table, on_boundary, flat = self._curvature.estimate(measures)
+        # A covariance at its limit still moves with the accuracies that set the limit.
+        held = [p.name for p in compress(layout.free, self._curvature.on_boundary)]
+        at_limit = table.index.str.replace("^corr", "cov", regex=True).isin(held)
+        at_limit &= np.isin(layout.roles, ("covariance", "correlation")) & ~flat
+        table.loc[at_limit, "sd"] = np.nan
+        return table, on_boundary | at_limit, flat
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -164,9 +170,10 @@ class Fit(Result):
     def _document(self) -> Document:
         text = (
             f"Model: {self.model}.",
-            f"Log-likelihood {self.loglik:.3f} with {self.n_params} parameters; AIC {self.aic:.2f}, "
-            f"BIC {self.bic:.2f}. Reached by {self._optima.hits[0]} of {self._optima.hits.sum()} "
-            f"starts (penalty {self.penalty:g}, seed {self.seed}). Intervals are 95%.",
+            f"Log-likelihood {self.loglik:.3f} with {self.n_params} parameters; "
+            f"AIC {self.aic:.2f}, BIC {self.bic:.2f}. Reached by {self._optima.hits[0]} of "
+            f"{self._optima.hits.sum()} starts (penalty {self.penalty:g}, seed {self.seed}). "
+            "Intervals are 95%.",
         )
         return Document(
             "Maximum likelihood",
@@ -215,7 +222,8 @@ def fit_layout(
     if size > (available := degrees_of_freedom(layout)):
         raise TooManyParametersError(
             f"The model has {size} parameters, but the data have only {available:.0f} degrees of "
-            "freedom. Simplify it, add tests or populations, or use `sample` with informative priors."
+            "freedom. Simplify it, add tests or populations, or use `sample` with informative "
+            "priors."
         )
     objective = Objective(penalty, barrier=0.01)
     with progress("Fitting", threads) as bar:

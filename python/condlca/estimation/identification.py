@@ -1,49 +1,47 @@
 """Whether the data's design can tell the parameters apart."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.model.patterns import MISSING, Patterns
+from condlca.model.priors import Fixed
 from condlca.native import next_seed
 from condlca.progress import runner
 
-_MOST_PARAMETERS = (
-    500  # beyond it the Jacobian is too dear, and the data are far richer than the model
-)
+_MOST_PARAMETERS = 500  # beyond it the Jacobian is too dear
+_ENOUGH_POPULATIONS = 30  # of one design: more cannot identify anything further
+_STEP = 1e-5
 
 
 def degrees_of_freedom(layout: Layout) -> float:
     """Free cell probabilities. Where designs overlap within a group, an upper bound."""
-    patterns = layout.patterns
-    designs = patterns[patterns.designs()[1]]
+    first = layout.patterns.designs()[1]
+    designs = layout.patterns[first[np.argsort(layout.patterns.group[first], kind="stable")]]
+    starts = np.flatnonzero(np.diff(designs.group, prepend=MISSING))
     done = designs.results != MISSING
     classes = np.where(designs.truth == MISSING, 1, layout.model.classes)
-    groups = len(layout.groups.weights)
-    apart = np.bincount(
-        designs.group, classes * 2.0 ** np.minimum(done.sum(axis=1), 200) - 1, groups
-    )
-    ever, most_classes = np.zeros((groups, done.shape[1]), dtype=bool), np.ones(groups)
-    np.logical_or.at(ever, designs.group, done)
-    np.maximum.at(most_classes, designs.group, classes)
-    return float(
-        np.minimum(apart, most_classes * 2.0 ** np.minimum(ever.sum(axis=1), 200) - 1).sum()
-    )
+
+    def free_cells(classes: NDArray[np.integer], done: NDArray[np.bool_]) -> Floats:
+        return classes * 2.0 ** np.minimum(done.sum(axis=1), 200) - 1
+
+    apart = np.add.reduceat(free_cells(classes, done), starts)
+    ever = np.logical_or.reduceat(done, starts) if len(starts) < len(done) else done
+    return float(np.minimum(apart, free_cells(np.maximum.reduceat(classes, starts), ever)).sum())
 
 
-def differences(point: Floats, step: float) -> Floats:
-    """The points for central differences: each coordinate raised, then each lowered."""
-    steps = step * np.eye(len(point))
-    return np.vstack([point + steps, point - steps])
-
-
-def slopes(values: Floats, step: float) -> Floats:
-    """From values at `differences`: a row per coordinate."""
-    raised, lowered = np.split(values, 2)
-    return (raised - lowered) / (2 * step)
+def slopes(
+    function: Callable[[Floats], Floats], point: Floats, coordinates: NDArray[np.intp]
+) -> Floats:
+    """By central differences, a row per coordinate. `function` takes and gives a row per point."""
+    steps = _STEP * (coordinates[:, None] == np.arange(len(point)))
+    raised, lowered = np.split(function(np.vstack([point + steps, point - steps])), 2)
+    return (raised - lowered) / (2 * _STEP)
 
 
 def unidentified(layout: Layout) -> NDArray[np.bool_]:
@@ -51,22 +49,44 @@ def unidentified(layout: Layout) -> NDArray[np.bool_]:
 
     They move along the null space of the Jacobian of the pattern probabilities at a generic point.
     """
-    size, step = len(layout.free), 1e-5
-    if not 0 < size <= _MOST_PARAMETERS:
-        return np.zeros(len(layout.names), dtype=bool)
+    moving = np.zeros(len(layout.names), dtype=bool)
+    probed, populations = _enough_populations(layout), max(len(layout.populations), 1)
+    chosen = np.ones(len(layout.assembly.parameters), dtype=bool)
+    if not layout.regression:
+        chosen[layout.first_share :] = probed.repeat(layout.model.classes - 1)
+    free = [not isinstance(parameter.prior, Fixed) for parameter in layout.assembly.parameters]
+    coordinates = np.flatnonzero(chosen[free])
+    if not 0 < len(coordinates) <= _MOST_PARAMETERS:
+        return moving
     rng = np.random.default_rng(0)
     point = _generic_point(layout, rng)
-    around = differences(point, step)
-    cells = layout.with_patterns(_possible_patterns(layout, point, rng))
-    jacobian = slopes(
-        cells.density(Objective(precision=22)).log_probabilities(around, runner()), step
-    )
-    padded = np.vstack([jacobian.T, np.zeros((max(size - len(cells.patterns), 0), size))])
-    _, sizes, directions = np.linalg.svd(padded, full_matrices=False)
-    null = directions[sizes <= 2e-8 * sizes[0]]
-    if not len(null):
-        return np.zeros(len(layout.names), dtype=bool)
-    return np.linalg.norm(null @ slopes(layout.quantities(around), step), axis=0) > 1e-5
+    part = layout.with_patterns(layout.patterns[probed[layout.patterns.population]])
+    cells = layout.with_patterns(_possible_patterns(part, point, len(coordinates), rng))
+    density = cells.density(Objective(precision=22))
+    jacobian = slopes(lambda at: density.log_probabilities(at, runner()), point, coordinates)
+    _, sizes, directions = np.linalg.svd(np.linalg.qr(jacobian.T, mode="r"))
+    null = directions[(sizes > 2e-8 * max(sizes[0], 1)).sum() :]
+    if len(null):
+        moving = np.linalg.norm(null @ slopes(layout.quantities, point, coordinates), axis=0) > 1e-5
+        by_population = moving[: (layout.roles == "share").sum()].reshape(populations, -1)
+        by_population[~probed] = by_population[probed].mean(axis=0) > 0.5
+    return moving
+
+
+def _enough_populations(layout: Layout) -> NDArray[np.bool_]:
+    """Of many populations, a few for each set of tests done, and those without any result."""
+    patterns, count = layout.patterns, max(len(layout.populations), 1)
+    if count <= _ENOUGH_POPULATIONS or layout.regression or layout.model.varying:
+        return np.ones(count, dtype=bool)
+    designs = patterns[patterns.designs()[1]]
+    kind = replace(designs, group=np.zeros_like(designs.group)).designs()[0]
+    place = pd.Series(kind).groupby(kind).cumcount().to_numpy()
+    chosen = np.bincount(designs.population, (designs.results != MISSING).any(axis=1), count) == 0
+    chosen[designs.population[place < max(_ENOUGH_POPULATIONS // (kind.max() + 1), 3)]] = True
+    if layout.model.classes == 2:  # a known prevalence can be what identifies the rest
+        shares = layout.assembly.parameters[layout.first_share :]
+        chosen |= [isinstance(share.prior, Fixed) for share in shares]
+    return chosen
 
 
 def _generic_point(layout: Layout, rng: np.random.Generator) -> Floats:
@@ -78,12 +98,14 @@ def _generic_point(layout: Layout, rng: np.random.Generator) -> Floats:
     return point
 
 
-def _possible_patterns(layout: Layout, point: Floats, rng: np.random.Generator) -> Patterns:
+def _possible_patterns(
+    layout: Layout, point: Floats, size: int, rng: np.random.Generator
+) -> Patterns:
     """Results that the design could give: nearly all of them if they are few."""
-    enough = 8 * len(point) + 200
+    enough = 8 * size + 200
     designs = layout.patterns.designs()[1]
     designs = rng.permutation(designs)[: 5 * enough]
-    cells = 2.0 ** layout.patterns.results.shape[1]
+    cells = 2 ** layout.patterns.results.shape[1]
     templates = np.repeat(designs, -(-int(enough * (10 if cells < enough else 1)) // len(designs)))
     drawn = layout.density().simulate(point, templates, next_seed(rng), runner())
     like = layout.patterns[templates]

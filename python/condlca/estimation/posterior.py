@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condlca import limits
-from condlca.data.cells import listing
 from condlca.display.document import Document, Section
-from condlca.errors import InputError, Problem
+from condlca.errors import InputError, Problem, ProblemKind
 from condlca.estimation import sensitivity
 from condlca.estimation.accuracy import Measures
 from condlca.estimation.chains import ENOUGH_ESS, LARGEST_RHAT, Chains, run_chains
@@ -20,13 +19,14 @@ from condlca.estimation.checks import thinned
 from condlca.estimation.criteria import Criterion, criterion
 from condlca.estimation.export import to_arviz
 from condlca.estimation.result import Result
-from condlca.estimation.simulation import impossible_patterns
+from condlca.estimation.simulation import refuse_impossible_patterns
 from condlca.model.assembly import Floats
 from condlca.model.layout import Layout
 from condlca.model.model import INDEPENDENT, Model, data_for
 from condlca.model.options import choice
 from condlca.model.patterns import MISSING
 from condlca.model.priors import Priors
+from condlca.model.statement import describe_priors
 from condlca.native import resolve_seed, whole_number
 from condlca.progress import progress
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GIBBS_FROM_TESTS = 12  # under independence, where it overtakes the collapsed sampler
+_WHERE_OTHER_PRIORS = "(in the report, or from .sensitivity_to_priors() in Python)"
 _USABLE_ESS = 400  # asked of a run whose length the user chose
 
 
@@ -76,7 +77,7 @@ class Posterior(Result):
         """Prevalence and accuracies under other priors, beside the stated result.
 
         The columns are posterior means under each alternative that applies, and the maximum of the
-        likelihood if the data identify it. `sensitive` marks what any of them moves outside the interval.
+        likelihood if the data identify it. `sensitive` marks what one moves outside the interval.
         """
         others = {
             name: sample(self.data, self.model, priors=priors, seed=self.seed)
@@ -93,65 +94,52 @@ class Posterior(Result):
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
-        chains, found = self._chains, []
+        chains = self._chains
+        found: list[tuple[ProblemKind, str]] = []
         if self._unsettled.any():
-            remedy = 'Try method="collapsed", or ask' if self.method == "gibbs" else "Ask"
-            found.append(
-                Problem(
-                    "not_converged",
-                    f"The chains have not pinned down {self._listed(self._unsettled)}: R-hat is up to {chains.rhat.max():.3f} and the effective draws as few as {chains.least_ess.min():.0f}. {remedy} for more draws, or simplify the model.",
-                )
+            remedy = "Try the collapsed sampler, or ask" if self.method == "gibbs" else "Ask"
+            message = (
+                f"The chains have not pinned down {self._listed(self._unsettled)}: R-hat is up to "
+                f"{chains.rhat.max():.3f} and the effective draws as few as "
+                f"{chains.least_ess.min():.0f}. {remedy} for more draws, or simplify the model."
             )
+            found.append(("not_converged", message))
         if self._unidentified.any():
-            found.append(
-                Problem(
-                    "not_identified",
-                    f"The data alone cannot identify {self._listed(self._unidentified)}: only the priors do, however many subjects there are. Justify the priors and report .sensitivity_to_priors(), or add tests or populations.",
-                )
+            message = (
+                f"The data alone cannot identify {self._listed(self._unidentified)}: only the "
+                "priors do, however many subjects there are. Justify the priors and report the "
+                f"estimates under others {_WHERE_OTHER_PRIORS}, or add tests or populations."
             )
-        split = np.array(
-            [
-                is_probability and _has_two_peaks(draws)
-                for is_probability, draws in zip(
-                    self._layout.is_probability, chains.quantities.T, strict=True
-                )
-            ]
-        )
+            found.append(("not_identified", message))
+        split = self._layout.is_probability
+        split[split] = [_has_two_peaks(chains.quantities[:, k]) for k in np.flatnonzero(split)]
         if split.any():
-            found.append(
-                Problem(
-                    "multimodal",
-                    f"The posterior of {self._listed(split)} has separate peaks: the data allow two explanations, and the mean may lie between them. Report the intervals, and look at .draws.",
-                )
+            message = (
+                f"The posterior of {self._listed(split)} has separate peaks: the data allow two "
+                "explanations, and the mean may lie between them. Report the intervals, and look "
+                "at the draws."
             )
+            found.append(("multimodal", message))
         for cause, moved in self._probes():
             if moved.any():
-                found.append(
-                    Problem(
-                        "prior_sensitive",
-                        f"{cause} puts {self._listed(moved)} outside the interval, so the result leans on the priors. Look at .sensitivity_to_priors().",
-                    )
+                message = (
+                    f"{cause} puts {self._listed(moved)} outside the interval, so the result leans "
+                    f"on the priors. Look at the estimates under others {_WHERE_OTHER_PRIORS}."
                 )
+                found.append(("prior_sensitive", message))
                 break
-        return (*found, *self._poor_fit())
+        return (*(Problem(*each) for each in found), *self._poor_fit())
 
     def describe_priors(self) -> str:
-        """Every prior that was used, defaults included."""
-        families: dict[str, dict[str, list[str]]] = {}
-        for name, prior in self._layout.assembly.statements.items():
-            families.setdefault(name.partition("[")[0], {}).setdefault(str(prior), []).append(name)
-        parts = [
-            f"{f'each {family}' if len(by_prior) == 1 and len(names) > 1 else listing(names, len(names))}: {prior}"
-            for family, by_prior in families.items()
-            for prior, names in by_prior.items()
-        ]
-        return "; ".join(parts)
+        """Every prior that was used, defaults included, to follow "The priors were"."""
+        return describe_priors(self._layout.assembly.statements)
 
     def describe_sampling(self) -> str:
         chains = self._chains
         return (
-            f"{chains.count} chains of {chains.length:,} draws from the {self.method} sampler (seed {self.seed}); "
-            f"R-hat at most {chains.rhat.max():.3f}, effective draws at least {chains.least_ess.min():,.0f}"
+            f"{chains.count} chain{'s' * (chains.count > 1)} of {chains.length:,} draws from the "
+            f"{self.method} sampler (seed {self.seed}); R-hat at most {chains.rhat.max():.3f}, "
+            f"effective draws at least {chains.least_ess.min():,.0f}"
         )
 
     @property
@@ -207,10 +195,14 @@ class Posterior(Result):
         )
 
     def _estimate(self, measures: Measures) -> pd.DataFrame:
-        draws = measures.compute(thinned(self._points, len(measures.names), len(self._points), 2e7))
+        cost = len(measures.names) + self._layout.work
+        draws = measures.compute(thinned(self._points, cost, len(self._points), 2e7))
         with np.errstate(invalid="ignore", over="ignore"):
             lower, upper, median = np.quantile(draws, [0.025, 0.975, 0.5], axis=0, method="nearest")
             columns = {"estimate": draws.mean(axis=0), "sd": draws.std(axis=0, ddof=1)}
+        # A likelihood ratio need not have a mean.
+        is_ratio = np.array(measures.scales) == "log"
+        columns["estimate"][is_ratio] = median[is_ratio]
         return pd.DataFrame(
             columns | {"lower": lower, "upper": upper, "median": median}, index=measures.names
         )
@@ -293,11 +285,7 @@ def sample(
     )
     if not layout.free:
         raise InputError("Every parameter is Fixed, so there is nothing to sample. Use `loglik`.")
-    if (impossible := impossible_patterns(layout)).any():
-        results = zip(loaded.tests, layout.patterns.results[impossible.argmax()], strict=True)
-        raise InputError(
-            f"The Fixed values rule out results that occur in the data: {listing([f'{test} = {x}' for test, x in results if x >= 0])}."
-        )
+    refuse_impossible_patterns(layout)
     if choice("method", method, ("auto", "collapsed", "gibbs")) == "auto":
         conjugate = (
             not model.dependence

@@ -17,7 +17,7 @@ from condlca.display.document import Displayed
 from condlca.errors import InputError, Problem
 from condlca.estimation import accuracy, checks
 from condlca.estimation.identification import unidentified
-from condlca.estimation.simulation import simulate_like
+from condlca.estimation.simulation import refuse_impossible_patterns, simulate_like
 from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.model.model import Model
@@ -59,11 +59,14 @@ class Result(Displayed, ABC):
     def _estimate(self, measures: accuracy.Measures) -> pd.DataFrame: ...
 
     def summary(self) -> pd.DataFrame:
-        """Each quantity with its sd and 95% interval. Accuracies are marginal over random effects."""
+        """Each quantity with its sd and 95% interval. Accuracies are marginal over effects."""
         return self._summary.copy()
 
     def accuracy(self) -> pd.DataFrame:
-        """Per test: Se, Sp, predictive values, likelihood ratios and Youden's index."""
+        """Per test: Se, Sp, predictive values, likelihood ratios and Youden's index.
+
+        A posterior's estimate of a likelihood ratio is its median, since it need not have a mean.
+        """
         return self._estimate(accuracy.of_tests(self._layout))
 
     def combine(self, tests: Sequence[str], rule: str = "any") -> pd.DataFrame:
@@ -122,7 +125,10 @@ class Result(Displayed, ABC):
         return simulate_like(self.data, counts, self._layout, rng.choice(self._points), rng)
 
     def plot(self, kind: str = "accuracy") -> "Figure":
-        """ "accuracy", "dependence", "residuals" or "expected"; of a posterior, also "priors" and "traces"."""
+        """A figure of the "accuracy", "dependence", "residuals" or "expected" counts.
+
+        A posterior also has "priors" and "traces".
+        """
         figures = self._figures()
         return figures[choice("kind", kind, tuple(figures))]()
 
@@ -146,10 +152,11 @@ class Result(Displayed, ABC):
         return unidentified(self._layout)
 
     def _listed(self, chosen: NDArray[np.bool_]) -> str:
-        return listing(
-            [name for name, is_chosen in zip(self._layout.names, chosen, strict=True) if is_chosen],
-            6,
-        )
+        """Accuracies first, since a study of many herds has a prevalence for each."""
+        rows = np.flatnonzero(chosen)
+        roles = self._layout.roles[rows]
+        order = np.lexsort([roles != "rate", (roles == "share") & bool(self._layout.populations)])
+        return listing([self._layout.names[row] for row in rows[order]], 6)
 
     def _poor_fit(self) -> list[Problem]:
         return checks.poor_fit(self._layout, self._points, self.p_value)
@@ -157,6 +164,7 @@ class Result(Displayed, ABC):
     def _per_row(self, source: object, columns: dict[int, str]) -> pd.DataFrame:
         data = self.data if source is None else as_data_like(source, self.data)
         layout, pattern = self._layout.for_rows(data)
+        refuse_impossible_patterns(layout)
         points = checks.thinned(self._points, 2 * layout.work, 4000, budget=2e6)
         with progress("Predicting") as bar:
             density = layout.density(Objective(precision=8))

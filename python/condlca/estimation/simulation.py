@@ -1,10 +1,11 @@
 """Data drawn from a model, and the likelihood at parameters that the user gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from condlca import limits
@@ -42,6 +43,7 @@ def simulate(
     the (healthy, diseased).
     """
     rng = np.random.default_rng(resolve_seed(seed))
+    n, prevalence, se, sp = map(_labels_as_keys, (n, prevalence, se, sp))
     named = next((each for each in (se, sp) if isinstance(each, Mapping)), None)
     tests = (
         tuple(map(str, named))
@@ -54,6 +56,7 @@ def simulate(
     populations = tuple(
         map(str, next((each for each in (n, prevalence) if isinstance(each, Mapping)), ()))
     )
+    limits.check("populations", len(populations), limits.PARAMETERS)
     sizes = _by_name("n", n, populations or ("",), "populations")
     counts = np.array([whole_number("n", size, 1, limits.SUBJECTS) for size in sizes.values()])
     population = np.arange(len(counts), dtype=np.int32) if populations else None
@@ -108,6 +111,15 @@ def impossible_patterns(layout: Layout) -> NDArray[np.bool_]:
     return ~possible.any(axis=1)
 
 
+def refuse_impossible_patterns(layout: Layout) -> None:
+    if (impossible := impossible_patterns(layout)).any():
+        results = zip(
+            layout.assembly.tests, layout.patterns.results[impossible.argmax()], strict=True
+        )
+        shown = listing([f"{test} = {x}" for test, x in results if x != MISSING]) or "a true status"
+        raise InputError(f"The Fixed values rule out results that occur in the data: {shown}.")
+
+
 def simulate_like(
     data: Data, counts: NDArray[np.int64], layout: Layout, point: Floats, rng: np.random.Generator
 ) -> Data:
@@ -136,19 +148,29 @@ def simulate_like(
     )
 
 
+def _labels_as_keys(given: Any) -> Any:
+    """A Series is a dict by its labels, or a list if it has none."""
+    if not isinstance(given, pd.Series):
+        return given
+    return given.tolist() if isinstance(given.index, pd.RangeIndex) else given.to_dict()
+
+
 def _by_name(
     option: str, given: Any, names: Sequence[str] | None, of: str = "tests"
 ) -> dict[str, Any]:
     """One value for each of `names`, from a dict, a list, or a number that serves for all."""
-    if hasattr(given, "items"):
+    if isinstance(given := _labels_as_keys(given), Mapping):
         values = {str(name): value for name, value in given.items()}
         if names is not None and set(values) != set(names):
             raise InputError(
-                f"{option} names {listing(list(values))}, but the {of} are {listing(names) or 'not named'}."
+                f"{option} names {listing(values) or 'nothing'}, "
+                f"but the {of} are {listing(filter(None, names)) or 'not named'}."
             )
         return {name: values[name] for name in names or values}
     if names is not None and np.isscalar(given):
         return dict.fromkeys(names, given)
+    if isinstance(given, Set):
+        raise InputError(f"{option} is a set, which has no order. Give a list, or a dict by name.")
     listed = items(option, given, "numbers")
     if names is not None and len(listed) != len(names):
         raise InputError(f"{option} has {len(listed)} values for {len(names)} {of}.")
@@ -181,7 +203,7 @@ def generating_model(tests: Sequence[str], loading: Any, cov: Any) -> Model:
 
 
 def _loadings(loading: Any, tests: Sequence[str]) -> dict[str, Fixed]:
-    if isinstance(loading, Mapping):
+    if isinstance(loading := _labels_as_keys(loading), Mapping):
         require_tests(map(str, loading), tests)
         loading = dict.fromkeys(tests, 0) | {str(test): value for test, value in loading.items()}
     return {} if loading is None else _fixed("loading", loading, tests, -100, 100)
@@ -223,7 +245,8 @@ def _covariances(cov: Any) -> tuple[list[Covariance], dict[str, float]]:
         )
         if len(tests) != 2 or len(both) != 2:
             raise InputError(
-                f"cov must map two tests to (healthy, diseased) covariances, not {pair!r} to {both!r}."
+                "cov must map two tests to (healthy, diseased) covariances, "
+                f"not {pair!r} to {both!r}."
             )
         pairs.append(Covariance(*tests))
         for name, value in zip(("healthy", "diseased"), both, strict=True):

@@ -1,18 +1,19 @@
 """The list of a model's parameters, which each part of the description adds to in turn."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from condlca import limits
 from condlca.data.cells import listing
 from condlca.errors import InputError
 from condlca.model.options import choice, items
-from condlca.model.priors import Prior, Priors
+from condlca.model.priors import Fixed, Prior, Priors
 from condlca.native import whole_number
 
 Floats = NDArray[np.float64]
@@ -94,11 +95,15 @@ class Assembly:
     symmetric: bool = True  # whether the model itself treats all classes alike
     symmetric_priors: bool = True
     cost: float = 1  # of an evaluation, against one under independence
-    statements: dict[str, Prior | str] = field(default_factory=dict)  # each prior as users state it
+    statements: dict[str, str] = field(default_factory=dict)  # each prior as users state it
     _claimed: set[tuple[int, str]] = field(default_factory=set)
     _offered: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def add(self, name: str, role: Role, domain: Domain, prior: Prior) -> int:
+        if len(self.parameters) == limits.PARAMETERS:
+            raise InputError(f"Too many parameters: the limit is {limits.PARAMETERS:,}.")
+        if domain == Domain.POSITIVE and isinstance(prior, Fixed) and prior.value < 0:
+            raise InputError(f"{name} cannot be negative, but is {prior}.")
         self.parameters.append(Parameter(name, role, domain, prior))
         return len(self.parameters) - 1
 
@@ -131,19 +136,24 @@ class Assembly:
         return within
 
     def columns_of(self, tests: Sequence[str]) -> list[list[int]]:
+        require_tests(tests, self._columns_by_test)
+        return [self._columns_by_test[test] for test in tests]
+
+    @cached_property
+    def _columns_by_test(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {test: [] for test in self.tests}
         for position, column in enumerate(self.columns):
             found[self.tests[column.test]].append(position)
-        require_tests(tests, self.tests)
-        return [found[test] for test in tests]
+        return found
 
     def claim(self, tests: Iterable[str], classes: Sequence[int]) -> None:
         for test in tests:
             for c in classes:
                 if (c, test) in self._claimed:
                     raise InputError(
-                        f"Test {test!r} is in two kinds of dependence in class {self.class_name(c)}. "
-                        "Give each random effect its own tests=, and keep covariances off them."
+                        f"Test {test!r} is in two kinds of dependence in class "
+                        f"{self.class_name(c)}. Give each random effect its own tests=, and keep "
+                        "covariances off them."
                     )
                 self._claimed.add((c, test))
 
@@ -170,12 +180,12 @@ class Assembly:
             )
             if unknown:
                 raise InputError(
-                    f"The priors for {name} name {unknown[0]!r}, which is not among: {listing(list(offered or ())) or 'none'}."
+                    f"The priors for {name} name {unknown[0]!r}, which is not among: "
+                    f"{listing(offered or ()) or 'none'}."
                 )
 
 
-def require_tests(names: Iterable[str], tests: Sequence[str]) -> None:
-    known = set(tests)
+def require_tests(names: Iterable[str], tests: Collection[str]) -> None:
     for name in names:
-        if name not in known:
+        if name not in tests:
             raise InputError(f"There is no test {name!r}. The tests are {listing(tests)}.")

@@ -1,6 +1,6 @@
 """Dependence through covariances between pairs of tests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import product
@@ -45,11 +45,11 @@ class Covariance:
 
     @staticmethod
     def assemble(covariances: Sequence["Covariance"], assembly: Assembly) -> None:
-        by_class: list[list[_Pair]] = [[] for _ in range(assembly.classes)]
+        by_class: list[dict[frozenset[int], _Pair]] = [{} for _ in range(assembly.classes)]
         for covariance in covariances:
             _add_parameters(covariance, assembly, by_class)
         for c, pairs in enumerate(by_class):
-            for linked in _linked(pairs):
+            for linked in _linked(pairs.values()):
                 _add_block(assembly, c, linked)
 
 
@@ -57,22 +57,24 @@ _Pair = tuple[int, int, int, bool]  # two columns, the parameter, and whether it
 
 
 def _add_parameters(
-    covariance: Covariance, assembly: Assembly, by_class: list[list[_Pair]]
+    covariance: Covariance, assembly: Assembly, by_class: list[dict[frozenset[int], _Pair]]
 ) -> None:
     classes = assembly.classes_within(checked_within(covariance.within))
-    for a, b in product(*assembly.columns_of([covariance.a, covariance.b])):
+    first, second = assembly.columns_of([covariance.a, covariance.b])
+    # Two tests that both vary meet only within a population.
+    for a, b in (
+        zip(first, second, strict=True) if len(first) == len(second) else product(first, second)
+    ):
         varying = [
             assembly.columns[k] for k in (a, b) if assembly.columns[k].population is not None
         ]
-        if len({column.population for column in varying}) > 1:
-            continue
         population = (
             varying[0].label.removeprefix(assembly.tests[varying[0].test]) if varying else ""
         )
         added, labels, rates = [], [], []
         for c in reversed(classes):
             label = f"[{covariance.a},{covariance.b}|{assembly.class_name(c)}{population}]"
-            if any({a, b} == set(pair[:2]) for pair in by_class[c]):
+            if frozenset((a, b)) in by_class[c]:
                 raise InputError(f"The model has cov{label} twice.")
             rates.append([assembly.rate(c, a), assembly.rate(c, b)])
             prior: Prior = UNIFORM
@@ -83,12 +85,12 @@ def _add_parameters(
             domain = Domain.REAL if isinstance(prior, Fixed) else Domain.PROBABILITY
             added.append(assembly.add(f"cov{label}", "covariance", domain, prior))
             labels.append(f"corr{label}")
-            allowed = "uniform " + (
-                "from 0 to its largest value" if covariance.positive else "over its range"
+            allowed = (
+                f"uniform on the {'positive ' * covariance.positive}range the accuracies allow"
             )
-            assembly.statements[f"cov{label}"] = allowed if prior == UNIFORM else prior
+            assembly.statements[f"cov{label}"] = allowed if prior == UNIFORM else str(prior)
             if prior != Fixed(0):
-                by_class[c].append((a, b, added[-1], covariance.positive))
+                by_class[c][frozenset((a, b))] = (a, b, added[-1], covariance.positive)
         assembly.report(added)
         assembly.quantities.append(
             Quantities(labels, "correlation", partial(_correlations, added, rates))
@@ -102,20 +104,22 @@ def _correlations(covariances: list[int], rates: list[list[int]], report: Floats
     return np.clip(report[:, covariances] / np.sqrt(variances + 1e-300), -1, 1)
 
 
-def _linked(pairs: list[_Pair]) -> list[list[_Pair]]:
+def _linked(pairs: Collection[_Pair]) -> list[list[_Pair]]:
     """The sets of pairs that shared tests connect."""
-    groups: list[list[_Pair]] = []
+    label = np.arange(max((max(pair[:2]) for pair in pairs), default=0) + 1)
+    for a, b, _, _ in pairs:
+        label[label == label[b]] = label[a]
+    groups: dict[int, list[_Pair]] = {}
     for pair in pairs:
-        touching = [g for g in groups if any({*pair[:2]} & {*other[:2]} for other in g)]
-        groups = [g for g in groups if g not in touching]
-        groups.append([other for g in touching for other in g] + [pair])
-    return groups
+        groups.setdefault(label[pair[0]], []).append(pair)
+    return list(groups.values())
 
 
 def _add_block(assembly: Assembly, c: int, pairs: list[_Pair]) -> None:
     columns = sorted({column for pair in pairs for column in pair[:2]})
     tests = dict.fromkeys(assembly.tests[assembly.columns[k].test] for k in columns)
     limits.check("tests linked by covariances", len(tests), limits.LINKED_TESTS)
+    limits.check("covariances linked by their tests", len(pairs), limits.LINKED_PAIRS)
     assembly.claim(tests, [c])
     local = [(columns.index(a), columns.index(b), k, positive) for a, b, k, positive in pairs]
     cells = _joint_cells(assembly.observed(columns), local)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Block, Domain, checked_within
 from condlca.model.options import choice, flag, items, settle, test_names
-from condlca.model.priors import DEFAULTS, Fixed, is_even
+from condlca.model.priors import DEFAULTS, Fixed, Prior, is_even
 
 Groups = Sequence[Sequence[str]]
 
@@ -103,7 +103,8 @@ class TwoLevelEffect:
             bare = effect.loadings == "shared" and len(effects) == 1 and not assembly.effects
             table = _add_loadings(assembly, tests, groups, range(assembly.classes), bare=bare)
             name = "tau" if len(effects) == 1 else f"tau[{tests[0]}]"
-            prior = assembly.statements[name] = assembly.stated("tau", tests[0]) or DEFAULTS["tau"]
+            prior = assembly.stated("tau", tests[0]) or DEFAULTS["tau"]
+            assembly.statements[name] = _stated(prior, positive=True)
             tau = assembly.add(name, "tau", Domain.POSITIVE, prior)
             assembly.report([tau])
             sizes = [sum(map(len, assembly.columns_of(occasion))) for occasion in effect.occasions]
@@ -165,7 +166,8 @@ def _add_loadings(
             label = "|".join([",".join(group)] * (not bare) + in_class)
             name = f"loading[{label}]" if label else "loading"
             stated = assembly.stated("loading", *[label] * bool(label), *group)
-            prior = assembly.statements[name] = stated or DEFAULTS["loading"]
+            prior = stated or DEFAULTS["loading"]
+            assembly.statements[name] = _stated(prior, positive)
             added.append(
                 assembly.add(
                     name, "loading", Domain.POSITIVE if positive else Domain.LOADING, prior
@@ -180,6 +182,10 @@ def _add_loadings(
     if by_class and len(classes) == assembly.classes:
         assembly.per_class += np.unique(table, axis=1).T.tolist()
     return table
+
+
+def _stated(prior: Prior, positive: bool) -> str:
+    return str(prior) + " cut off at zero" * (positive and not isinstance(prior, Fixed))
 
 
 def _add_block(

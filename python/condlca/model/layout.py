@@ -43,7 +43,7 @@ _FLAT = (0, 0, 0, 0, 1)
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A point is a vector of unconstrained coordinates, one for each parameter that is not fixed."""
+    """A point is a vector of unconstrained coordinates, one per parameter that is not fixed."""
 
     model: Model
     assembly: Assembly
@@ -63,20 +63,15 @@ class Layout:
     ) -> "Layout":
         if priors is not None and not isinstance(priors, Priors):
             raise InputError(f"priors must be a Priors(...), not {priors!r}.")
-        columns = columns_for(data, model.varying)
-        limits.check("positive rates in the model", len(columns) * model.classes, limits.PARAMETERS)
+        columns = columns_for(data, model.varying, model.classes)
         regression = (
             Regression.of(data, model.prevalence)
             if model.prevalence and model.covariates()
             else None
         )
-        groups, rows = _rows(
-            data, regression and regression.covariates(data, regression.design.matrix)
-        )
-        if rows.truth.max() >= model.classes or (rows.truth.max() >= 0 and model.classes == 1):
-            raise InputError(
-                f"The truth column has classes that a model with {model.classes} lacks."
-            )
+        covariates = regression.covariates(data, regression.design.matrix) if regression else None
+        groups, rows = _rows(data, covariates)
+        _check_truth(rows, model)
         patterns = rows.collapsed()[0].occupied()
         observed = partial(_observed_together, patterns, columns)
         assembly = Assembly(
@@ -84,7 +79,7 @@ class Layout:
         )
         assembly.symmetric = bool((patterns.truth == MISSING).all())
         add_rates(assembly)
-        for kind in dict.fromkeys(map(type, model.dependence)):
+        for kind in dict.fromkeys(type(part) for part in model.dependence):
             parts: list[Any] = [part for part in model.dependence if type(part) is kind]
             kind.assemble(parts, assembly)
         first_share = len(assembly.parameters)
@@ -94,12 +89,13 @@ class Layout:
             add_free_shares(assembly, data.populations)
         assembly.quantities.insert(0, _share_quantities(assembly, data.populations))
         assembly.refuse_unused_priors()
-        limits.check("parameters in the model", len(assembly.parameters), limits.PARAMETERS)
+        limits.check("class shares to compute", len(groups.weights) * model.classes, limits.SHARES)
         return cls(model, assembly, data.populations, regression, first_share, groups, patterns)
 
     def for_rows(self, data: Data) -> tuple["Layout", Integers]:
         """The same model over the patterns of `data`, and which of them each row is."""
-        groups, rows = _rows(data, self.regression and self.regression.covariates(data))
+        groups, rows = _rows(data, self.regression.covariates(data) if self.regression else None)
+        _check_truth(rows, self.model)
         patterns, index = rows.collapsed()
         return replace(self, groups=groups, patterns=patterns), index
 
@@ -229,7 +225,13 @@ def _rows(data: Data, covariates: Floats | None) -> tuple[Groups, Patterns]:
     )
 
 
+def _check_truth(rows: Patterns, model: Model) -> None:
+    if rows.truth.max() >= (model.classes if model.classes > 1 else 0):
+        raise InputError(f"The truth column has classes that a model with {model.classes} lacks.")
+
+
 def _by_column(patterns: Patterns, columns: Sequence[Column]) -> Results:
+    limits.check("results by population", len(patterns) * len(columns), limits.EXPANDED_CELLS)
     results = patterns.results[:, [column.test for column in columns]]
     for k, column in enumerate(columns):
         if column.population is not None:

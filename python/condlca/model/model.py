@@ -56,7 +56,7 @@ class Model:
 
     def __str__(self) -> str:
         parts = [f"{self.classes} class{'es' * (self.classes > 1)}"]
-        parts += map(str, self.dependence or ["independent tests"])
+        parts += [str(part) for part in self.dependence] or ["independent tests"]
         parts += ["logit link"] * (self.link == "logit")
         parts += [f"class shares {self.prevalence}"] * bool(self.covariates())
         parts += [f"accuracy of {', '.join(self.varying)} by population"] * bool(self.varying)

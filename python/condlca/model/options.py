@@ -1,19 +1,21 @@
 """Checks on the values that users type into a description."""
 
-import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from condlca import limits
 from condlca.errors import InputError
 
 
 def number(name: str, value: object, least: float = -1e9, most: float = 1e9) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or value != value:
         raise InputError(f"{name} must be a number, not {value!r}.")
-    if not least <= float(value) <= most:
+    if value < least or not value <= most:  # as it stands, since it may not fit a float
         raise InputError(f"{name} must be between {least:g} and {most:g}, not {value!r}.")
     return float(value)
 
@@ -31,15 +33,19 @@ def choice(name: str, value: object, allowed: tuple[str, ...]) -> str:
 
 
 def items(name: str, value: object, of: str) -> tuple[Any, ...]:
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+    is_scalar = isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0
+    if is_scalar or isinstance(value, Mapping | type) or not isinstance(value, Iterable):
         raise InputError(f"{name} must be a list of {of}, not {value!r}.")
-    return tuple(value)
+    listed = tuple(islice(value, limits.COLUMNS + 1))
+    if len(listed) > limits.COLUMNS:
+        raise InputError(f"{name} is too long: the limit is {limits.COLUMNS:,} items.")
+    return listed
 
 
 def test_names(name: str, value: object, least: int = 0) -> tuple[str, ...]:
     names = tuple(str(test) for test in items(name, value, "test names"))
     if len(set(names)) < len(names):
-        repeated = next(test for test in names if names.count(test) > 1)
+        repeated = Counter(names).most_common(1)[0][0]
         raise InputError(f"{name} names the test {repeated!r} twice.")
     if len(names) < least:
         raise InputError(

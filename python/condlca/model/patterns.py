@@ -1,4 +1,4 @@
-"""Rows of data collapsed to patterns, so that the cost follows their number and not the subjects'."""
+"""Rows of data collapsed to patterns, so that the cost does not follow the subjects."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -32,7 +32,7 @@ class Patterns:
         index, first = core.distinct_rows(self.results, kind)
         if len(first) == len(self):
             return self, index
-        return replace(self[first], counts=np.bincount(index, self.counts)), index
+        return replace(self[first], counts=np.bincount(index, self.counts).astype(float)), index
 
     def occupied(self) -> "Patterns":
         return self if self.counts.all() else self[self.counts > 0]

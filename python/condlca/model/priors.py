@@ -40,7 +40,7 @@ class Beta:
         below: float | None = None,
         confidence: float = 0.95,
     ) -> "Beta":
-        """From an expert's "most likely `mode`, and `confidence` sure that it is above (or below) this"."""
+        """From an expert's likeliest value, and `confidence` that it is above or below a bound."""
         from scipy.optimize import brentq
         from scipy.special import betainc
 
@@ -86,7 +86,7 @@ class Normal:
         )
 
     def __str__(self) -> str:
-        return f"Normal({self.mean:g}, sd {self.sd:g})"
+        return f"Normal(mean {self.mean:g}, sd {self.sd:g})"
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
+from condlca import limits
 from condlca.data import Data
 from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Column, Domain, Floats, Quantities, require_tests
 from condlca.model.priors import UNIFORM, Normal, Prior, of_complement
 
 
-def columns_for(data: Data, varying: Sequence[str]) -> list[Column]:
+def columns_for(data: Data, varying: Sequence[str], classes: int) -> list[Column]:
     require_tests(varying, data.tests)
     if varying and len(data.populations) < 2:
         raise InputError(
             "varying needs data from several populations; name their column with population=."
         )
+    count = len(data.tests) + len(varying) * (len(data.populations) - 1)
+    limits.check("positive rates in the model", count * classes, limits.PARAMETERS)
     columns = []
     for j, test in enumerate(data.tests):
         if test in varying:
@@ -38,7 +41,7 @@ def add_rates(assembly: Assembly) -> None:
                 (assembly.stated(kind, column.label, test) if two else None) or intercept or UNIFORM
             )
             assembly.statements[name] = (
-                f"{prior} on the probit intercept" if isinstance(prior, Normal) else prior
+                f"{prior} on the probit intercept" if isinstance(prior, Normal) else str(prior)
             )
             flipped = kind == "sp" and prior is not UNIFORM
             assembly.add(

@@ -89,7 +89,7 @@ def add_free_shares(assembly: Assembly, populations: tuple[str, ...]) -> None:
                 assembly.stated("prevalence", *[population] * bool(populations))
                 or DEFAULTS["prevalence"]
             )
-            assembly.statements[name] = prior
+            assembly.statements[name] = str(prior)
             assembly.symmetric_priors &= prior == of_complement(prior)
             assembly.add(name, "share", Domain.PROBABILITY, prior)
             continue
@@ -104,7 +104,7 @@ def add_coefficients(assembly: Assembly, regression: Regression) -> None:
         for c in range(1, assembly.classes):
             label = term if assembly.classes == 2 else f"{term}|{c}"
             prior = assembly.stated("coefficient", label, term) or DEFAULTS["coefficient"]
-            assembly.statements[f"coef[{label}]"] = f"{prior} when standardised"
+            assembly.statements[f"coef[{label}]"] = f"{prior} on the standardised scale"
             # With more than two classes, priors on contrasts with class 0 single that class out.
             assembly.symmetric_priors &= assembly.classes == 2 and is_even(prior)
             positions.append(assembly.add(f"coef[{label}]", "coefficient", Domain.REAL, prior))
