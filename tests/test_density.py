@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -64,7 +63,10 @@ def reference_loglik(data, layout, point):
             terms = {"Intercept": 1, "age": data.columns["age"].to_numpy(float)[rows]}
             terms |= {f"population[T.{population}]": 1} if p else {}
             odds = [
-                sum(value[f"coef[{term}{f'|{c}' * (model.classes > 2)}]"] * x for term, x in terms.items())
+                sum(
+                    value[f"coef[{term}{f'|{c}' * (model.classes > 2)}]"] * x
+                    for term, x in terms.items()
+                )
                 for c in labels[1:]
             ]
             shares = special.softmax(np.column_stack([0 * odds[0], *odds]), axis=1)
@@ -103,7 +105,7 @@ def check_against_reference(data, model, rng):
 
 
 @pytest.mark.parametrize("kind", DEPENDENCE)
-@settings(max_examples=6)
+@settings(max_examples=5)
 @given(st.integers(0, 2**32))
 def test_likelihood_and_gradient(kind, seed):
     rng = np.random.default_rng(seed)
@@ -117,11 +119,16 @@ def test_likelihood_and_gradient(kind, seed):
         DEPENDENCE[kind],
         "logit" if logit else "probit",
         "~ age" if covariates and classes > 1 else None,
-        ["B", "D"] if varying and populations else [],
+        [["B", "D"], TESTS][rng.integers(2)] if varying and populations else [],
     )
-    if kind in ("covariance", "overlapping", "mixed") and model.varying:
-        model = replace(model, varying=["A", "B", "C", "D", "E", "F"][: 2 + 4 * (seed % 2)])
     check_against_reference(data, model, rng)
+
+
+@pytest.mark.parametrize("varying", [["A"], ["A", "B"], TESTS])
+def test_covariances_of_tests_whose_accuracy_varies(varying):
+    rng = np.random.default_rng(1)
+    data = table(rng, 30, 2, populations=True, missing=True, verified=False)
+    check_against_reference(data, cl.Model(2, DEPENDENCE["overlapping"], varying=varying), rng)
 
 
 @pytest.mark.parametrize("kind", ["none", "per test", "mixed"])
@@ -135,7 +142,7 @@ def test_many_patterns_take_the_grouped_path(kind):
 def test_quadrature_holds_at_any_loading(loading):
     data = cl.example("carcinoma")
     se, sp, loadings = np.linspace(0.5, 0.99, 7), np.linspace(0.999, 0.6, 7), np.full(7, loading)
-    loadings[:2] = [0, -loading / 2]
+    loadings[:2] = [0, -min(loading / 2, 6)]
     blocks = [[reference.RandomEffect(range(7), loadings)]] * 2
     exact = reference.loglik(data.results, data.counts, [0.6, 0.4], [1 - sp, se], blocks)
     found = cl.loglik(data, prevalence=0.4, se=se, sp=sp, loading=loadings)

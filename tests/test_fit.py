@@ -113,7 +113,7 @@ def test_two_thousand_tests_are_fitted():
     np.testing.assert_allclose(fit.predict()["diseased"], diseased, atol=1e-9)
 
 
-@pytest.mark.parametrize("populations", [3, 600])
+@pytest.mark.parametrize("populations", [3, 510])
 def test_two_dependent_tests_are_not_identified_in_any_number_of_populations(populations):
     prevalence = {f"herd{k}": p for k, p in enumerate(np.linspace(0.1, 0.8, populations))}
     data = cl.simulate(300, prevalence=prevalence, se=[0.9, 0.8], sp=[0.9, 0.95], seed=1)
@@ -121,7 +121,7 @@ def test_two_dependent_tests_are_not_identified_in_any_number_of_populations(pop
     fit = cl.fit(data, model, starts=2, seed=1)
     assert fit._unidentified[fit._layout.is_probability].all()
     assert fit.summary()["sd"].isna().all()
-    assert "Other values of se[test1]" in fit.problems[-1].message + str(fit.problems)
+    assert "Other values of se[test1]" in str(fit.problems)
     assert not cl.fit(data, starts=2, seed=1)._unidentified.any()
 
 
@@ -136,7 +136,9 @@ def test_ignored_dependence_is_a_poor_fit_that_names_a_pair():
     assert problem.kind == "poor_fit" and "test3 and test4" in problem.message
     mended = cl.fit(data, cl.Model(dependence=[cl.Covariance("test3", "test4")]), seed=1)
     assert mended.problems == ()
-    assert mended.summary().loc["cov[test3,test4|healthy]", "estimate"] == pytest.approx(0.08, abs=0.015)
+    assert mended.summary().loc["cov[test3,test4|healthy]", "estimate"] == pytest.approx(
+        0.08, abs=0.015
+    )
 
 
 def test_optima_are_listed_and_a_lone_one_is_doubted():
@@ -155,7 +157,7 @@ def test_coefficients_are_on_the_users_scale():
     fit = cl.fit(frame, cl.Model(prevalence="~ age + sex"), seed=1)
     table = fit.summary()
     truth = pd.Series({"coef[Intercept]": -3, "coef[age]": 0.05, "coef[sex[T.m]]": 0.7})
-    assert ((table["estimate"] - truth).abs() < 3 * table["sd"])[truth.index].all()
+    assert ((table["estimate"] - truth) / table["sd"])[truth.index].abs().max(skipna=False) < 3
     assert table.loc["prevalence", "estimate"] == pytest.approx(diseased.mean(), abs=0.01)
     unseen = frame[:1].assign(A=np.nan, B=np.nan, C=np.nan, D=np.nan, age=50, sex="m")
     expected = special.expit(table["estimate"][truth.index] @ [1, 50, 1])

@@ -93,7 +93,9 @@ def test_expected_counts_and_residuals(result):
     covariance = np.cov(CELLS.T, aweights=chance)
     fitted = covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
     observed = np.corrcoef(result.data.results.T)
-    np.testing.assert_allclose(residuals["residual"], (observed - fitted)[pairs], atol=tolerance(result))
+    np.testing.assert_allclose(
+        residuals["residual"], (observed - fitted)[pairs], atol=tolerance(result)
+    )
     assert ((residuals["lower"] < 0) & (residuals["upper"] > 0)).all()
 
 
@@ -119,7 +121,9 @@ def test_combine_allows_for_the_dependence(result, rule):
     chance, called = joint(result, CELLS), getattr(CELLS[:, [0, 2]], rule)(axis=1)
     false_positive, se = chance[called].sum(axis=0) / chance.sum(axis=0)
     found = result.combine(["test1", "test3"], rule=rule)["estimate"]
-    assert [found["se"], found["sp"]] == pytest.approx([se, 1 - false_positive], abs=tolerance(result))
+    assert [found["se"], found["sp"]] == pytest.approx(
+        [se, 1 - false_positive], abs=tolerance(result)
+    )
 
 
 def test_conditional_rates_and_random_effects(fit):
@@ -152,7 +156,8 @@ def test_a_result_simulates_its_own_design():
 
 def test_results_pickle_and_cannot_be_changed(result):
     before = result.summary()
-    result.summary().iloc[:] = 0
+    spoiled = result.summary()
+    spoiled.iloc[:] = 0
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.seed = 2
     copy = pickle.loads(pickle.dumps(result))

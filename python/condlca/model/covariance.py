@@ -49,6 +49,10 @@ class Covariance:
         for covariance in covariances:
             _add_parameters(covariance, assembly, by_class)
         for c, pairs in enumerate(by_class):
+            columns = sorted({column for pair in pairs for column in pair})
+            assembly.claim(
+                dict.fromkeys(assembly.tests[assembly.columns[k].test] for k in columns), [c]
+            )
             for linked in _linked(pairs.values()):
                 _add_block(assembly, c, linked)
 
@@ -85,9 +89,7 @@ def _add_parameters(
             domain = Domain.REAL if isinstance(prior, Fixed) else Domain.PROBABILITY
             added.append(assembly.add(f"cov{label}", "covariance", domain, prior))
             labels.append(f"corr{label}")
-            allowed = (
-                f"uniform on the {'positive ' * covariance.positive}range the accuracies allow"
-            )
+            allowed = f"uniform on the {'positive ' * covariance.positive}range the rates allow"
             assembly.statements[f"cov{label}"] = allowed if prior == UNIFORM else str(prior)
             if prior != Fixed(0):
                 by_class[c][frozenset((a, b))] = (a, b, added[-1], covariance.positive)
@@ -117,10 +119,9 @@ def _linked(pairs: Collection[_Pair]) -> list[list[_Pair]]:
 
 def _add_block(assembly: Assembly, c: int, pairs: list[_Pair]) -> None:
     columns = sorted({column for pair in pairs for column in pair[:2]})
-    tests = dict.fromkeys(assembly.tests[assembly.columns[k].test] for k in columns)
+    tests = {assembly.columns[k].test for k in columns}
     limits.check("tests linked by covariances", len(tests), limits.LINKED_TESTS)
     limits.check("covariances linked by their tests", len(pairs), limits.LINKED_PAIRS)
-    assembly.claim(tests, [c])
     local = [(columns.index(a), columns.index(b), k, positive) for a, b, k, positive in pairs]
     cells = _joint_cells(assembly.observed(columns), local)
     assembly.blocks.append(
