@@ -17,7 +17,9 @@ def test_the_best_known_optimum_is_found(row, reference_data):
     data = row.load(reference_data)
     fit = cl.fit(data, row.model, penalty=row.penalty, seed=1)
     assert fit.bic < row.bic + 0.05
-    estimates = pd.DataFrame({"estimate": fit._layout.quantities(fit._points)[0]}, fit._layout.names)
+    estimates = pd.DataFrame(
+        {"estimate": fit._layout.quantities(fit._points)[0]}, fit._layout.names
+    )
     assert fit.loglik == pytest.approx(loglik_from_summary(data, row.model, estimates), abs=0.005)
 
 
@@ -50,7 +52,9 @@ def test_dentistry_with_a_shared_loading(reference_data):
         [0.4017, 0.6464, 0.6243, 0.4179, 0.8561],
         [0.0192, 0.1294, 0.0199, 0.0558, 0.3310],
     )
-    np.testing.assert_allclose(found, [0.179, *se, *(1 - np.array(false_positive)), 0.7044], atol=0.002)
+    np.testing.assert_allclose(
+        found, [0.179, *se, *(1 - np.array(false_positive)), 0.7044], atol=0.002
+    )
 
 
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.name)
@@ -59,10 +63,6 @@ def test_published_medians(study, reference_data):
     found = posterior.summary()["median"][list(study.medians)].to_dict()
     assert found == pytest.approx(study.medians, abs=study.tolerance)
     assert "not_converged" not in [problem.kind for problem in posterior.problems]
-
-
-def test_the_bayesian_p_value_of_carp(reference_data):
-    assert cl.sample(reference_data / "carp.csv", seed=1).p_value == pytest.approx(0.38, abs=0.15)
 
 
 def worst_error(folder, name, prior, **options):
@@ -89,5 +89,6 @@ def test_gibbs_is_right_too(name, prior, reference_data):
 
 
 def test_elsewhere_gibbs_is_right_or_says_so(reference_data):
-    error, posterior = worst_error(reference_data, "carcinoma", "default", method="gibbs", seed=1)
+    options = {"method": "gibbs", "draws": 1000, "seed": 1}
+    error, posterior = worst_error(reference_data, "carcinoma", "default", **options)
     assert error < 0.15 or posterior.problems[0].kind == "not_converged"

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import condlca as cl
 from condlca.model.layout import Layout, Objective
 from condlca.native import core
-from reference import gibbs
+from reference import gibbs, likelihood
 
 TRUTH = {"prevalence": 0.4, "se": [0.9, 0.8, 0.85, 0.7, 0.8], "sp": [0.9, 0.95, 0.8, 0.85, 0.9]}
 TIGHT = cl.Priors(intercept=cl.Normal(0, 3), loading=cl.Normal(0, 0.4))
@@ -61,9 +61,13 @@ MODELS = {
     "varying": cl.Model(varying=["test1"]),
     "three classes": cl.Model(3),
     "covariates": cl.Model(prevalence="~ age"),
-    "grouped": cl.Model(dependence=[cl.RandomEffect(NAMES[:3], loadings=[NAMES[:2]], positive=True)]),
+    "grouped": cl.Model(
+        dependence=[cl.RandomEffect(NAMES[:3], loadings=[NAMES[:2]], positive=True)]
+    ),
     "by class": cl.Model(dependence=[cl.RandomEffect(loadings="shared", by_class=True)]),
-    "two-level": cl.Model(dependence=[cl.TwoLevelEffect([NAMES[:2], NAMES[2:4]], loadings="shared")]),
+    "two-level": cl.Model(
+        dependence=[cl.TwoLevelEffect([NAMES[:2], NAMES[2:4]], loadings="shared")]
+    ),
     "mixed": cl.Model(
         dependence=[
             cl.RandomEffect(NAMES[:2], loadings="shared", within="diseased"),
@@ -114,7 +118,9 @@ def test_fixed_values_stay_fixed(method):
     data = cl.simulate(300, **truth, seed=1)
     posterior = cl.sample(data, model, priors=priors, method=method, seed=1)
     fixed = ["prevalence[free]", "sp[test1]", "cov[test1,test2|healthy]"]
-    assert posterior.summary().loc[fixed, "estimate"].tolist() == pytest.approx([0, 1, 0], abs=1e-99)
+    assert posterior.summary().loc[fixed, "estimate"].tolist() == pytest.approx(
+        [0, 1, 0], abs=1e-99
+    )
     assert posterior.summary().notna().all(axis=None) and "not_converged" not in kinds(posterior)
     impossible = pd.DataFrame({"test1": [1], "test2": [0], "test3": [0], "population": ["free"]})
     for call in (posterior.predict, lambda rows: cl.sample(rows, priors=priors)):
@@ -133,7 +139,10 @@ def test_fixed_values_stay_fixed(method):
 )
 def test_beta_from_an_experts_mode(mode, bound, confidence, a, b):
     prior = cl.Beta.from_mode(mode, **bound, confidence=confidence)
-    assert (prior.a, prior.b) == pytest.approx((a, b), rel=0.003)
+    assert (prior.a, prior.b) == pytest.approx((a, b), rel=0.01)  # the listed pairs are rough
+    tail = stats.beta.sf if "above" in bound else stats.beta.cdf
+    assert tail(*bound.values(), prior.a, prior.b) == pytest.approx(confidence)
+    assert (prior.a - 1) / (prior.a + prior.b - 2) == pytest.approx(mode)
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +159,17 @@ def test_automatic_draws_meet_the_stated_diagnostics(posterior):
     assert posterior.problems == ()
 
 
+def test_the_bayesian_p_value_sets_replicated_against_observed_g_squared(posterior):
+    rng, cells = np.random.default_rng(1), np.array(list(np.ndindex(*[2] * 5)))
+    observed, exceeds = posterior.expected()["observed"].to_numpy(), []
+    for value in posterior.draws.to_numpy()[:2000]:
+        shares, rates = [1 - value[0], value[0]], [1 - value[6:], value[1:6]]
+        chance = np.exp(likelihood.log_probabilities(cells, shares, rates))
+        g_squared = special.rel_entr([rng.multinomial(200, chance), observed], 200 * chance).sum(1)
+        exceeds.append(g_squared[0] > g_squared[1])
+    assert posterior.p_value == pytest.approx(np.mean(exceeds), abs=0.06)
+
+
 def test_too_few_draws_are_a_problem(posterior):
     short = cl.sample(posterior.data, draws=20, chains=2, seed=1)
     assert len(short.draws) == 40 and "not_converged" in kinds(short)
@@ -161,13 +181,17 @@ def test_loo_and_waic_agree_with_arviz(posterior):
     exported = posterior.to_arviz()
     logs = exported.log_likelihood["results"].to_numpy().reshape(-1, 200)
     exact, loo = arviz.loo(exported), posterior.loo()
-    assert loo.elpd == pytest.approx(exact.elpd if hasattr(exact, "elpd") else exact.elpd_loo, abs=0.05)
+    assert loo.elpd == pytest.approx(
+        exact.elpd if hasattr(exact, "elpd") else exact.elpd_loo, abs=0.05
+    )
     assert loo.se == pytest.approx(exact.se, rel=0.01) and loo.unreliable == 0
     fitted = np.log(np.exp(logs).mean(axis=0)).sum()
     assert posterior.waic().elpd == pytest.approx(fitted - logs.var(axis=0).sum(), abs=0.05)
     if hasattr(arviz, "waic"):
         assert posterior.waic().elpd == pytest.approx(arviz.waic(exported).elpd_waic, abs=0.05)
-    assert posterior.dic().value == pytest.approx(-4 * logs.sum(axis=1).mean() + 2 * fitted, abs=0.1)
+    assert posterior.dic().value == pytest.approx(
+        -4 * logs.sum(axis=1).mean() + 2 * fitted, abs=0.1
+    )
     value = posterior.draws.iloc[0]
     at = {kind: value.filter(like=f"{kind}[").to_numpy() for kind in ("se", "sp")}
     assert logs[0].sum() == pytest.approx(cl.loglik(posterior.data, prevalence=value.iloc[0], **at))
@@ -179,7 +203,9 @@ def test_compare_sets_posteriors_side_by_side():
     results = {"plain": cl.sample(data, seed=1), "paired": cl.sample(data, paired, seed=1)}
     table = cl.compare(data, results)
     assert (table[["loo", "waic", "dic"]].idxmin() == "paired").all()
-    assert table.loc["plain", "se[test3]"] == results["plain"].summary().loc["se[test3]", "estimate"]
+    assert (
+        table.loc["plain", "se[test3]"] == results["plain"].summary().loc["se[test3]", "estimate"]
+    )
     assert "poor_fit" in kinds(results["plain"]) - kinds(results["paired"])
     assert results["plain"].residuals()["residual"].idxmax() == ("test3", "test4")
 
