@@ -219,7 +219,8 @@ class Posterior(Result):
             yield "The maximum of the likelihood", self._outside([self._likelihood_maximum])
         if wider := sensitivity.alternatives(self._layout).get("wider loadings"):
             mode = sensitivity.heaviest_mode(self.data, self._layout, wider, self.seed)
-            yield "A much wider prior on the loadings", self._outside([mode])
+            if mode is not None:
+                yield "A much wider prior on the loadings", self._outside([mode])
 
     def _outside(self, estimates: list[Floats]) -> NDArray[np.bool_]:
         others, (lower, _, upper) = (

@@ -1,11 +1,13 @@
 """How much the accuracies owe to the priors."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from condlca.data import Data
+from condlca.errors import InputError
 from condlca.estimation.chains import laplace_modes
 from condlca.estimation.search import BATCH, search
 from condlca.model.assembly import Floats
@@ -63,16 +65,18 @@ def alternatives(layout: Layout) -> dict[str, Priors]:
     return {name: other for name, other in found.items() if other != priors}
 
 
-def likelihood_maximum(layout: Layout, seed: int) -> Floats:
-    with progress("Checking the priors") as bar:
+def likelihood_maximum(layout: Layout, seed: int) -> Floats | None:
+    with progress("Checking the priors") as bar, suppress(InputError):  # no start was in order
         optima = search(
             layout, Objective(0.01, 8, 0.01), np.random.default_rng(seed), bar, starts=BATCH
         )
-    return layout.quantities(optima.points[:1])[0]
+        return layout.quantities(optima.points[:1])[0]
+    return None
 
 
-def heaviest_mode(data: Data, layout: Layout, priors: Priors, seed: int) -> Floats:
+def heaviest_mode(data: Data, layout: Layout, priors: Priors, seed: int) -> Floats | None:
     other = Layout.of(data, layout.model, priors)
-    with progress("Checking the priors") as bar:
+    with progress("Checking the priors") as bar, suppress(InputError):
         point = laplace_modes(other, np.random.default_rng(seed), bar, BATCH)[0][1]
-    return other.quantities(point[None])[0]
+        return other.quantities(point[None])[0]
+    return None

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from condlca import limits
 from condlca.data import Data
 from condlca.data.formula import Design, formula_columns
 from condlca.model.assembly import Assembly, Domain, Floats, Quantities
@@ -27,6 +28,13 @@ class Regression:
         names = design.names
         populations = (
             1 if data.reading.population in formula_columns(formula) else len(data.populations)
+        )
+        terms = len(names) + max(populations - 1, 0)
+        limits.check(
+            "terms in the formula, with one for each population", terms, limits.FORMULA_TERMS
+        )
+        limits.check(
+            "cells in the formula's matrix", terms * len(data.counts), limits.EXPANDED_CELLS
         )
         names += tuple(f"population[T.{name}]" for name in data.populations[1:populations])
         unscaled = cls(design, populations, names, np.eye(len(names)))
