@@ -158,9 +158,11 @@ class Layout:
 
     def report(self, points: Floats, threads: int | None = None) -> Floats:
         """A row per point: every parameter, then each population's class shares."""
-        return self.density().report(
-            points, self.groups.population, self.groups.weights, runner(threads)
-        )
+        groups, rates = self.groups, self.model.classes * len(self.assembly.columns)
+        report = self.density().report(points, groups.population, groups.weights, runner(threads))
+        for chances in (report[:, :rates], report[:, len(self.assembly.parameters) :]):
+            np.minimum(chances, 1, out=chances)  # a sum can round to just above it
+        return report
 
     def quantities(self, points: Floats, threads: int | None = None) -> Floats:
         """A row per point, and a column for each of `names`."""

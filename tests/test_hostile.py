@@ -1,0 +1,265 @@
+"""Whatever is asked, the answer is a sound result or an InputError that names the cause.
+
+CONDLCA_EXAMPLES sets how many generated cases each test tries.
+"""
+
+import itertools
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import condlca as cl
+
+pytestmark = pytest.mark.filterwarnings("error")
+generated = settings(max_examples=int(os.environ.get("CONDLCA_EXAMPLES", 15)))
+TRUTH = {"prevalence": 0.4, "se": [0.9, 0.8, 0.7, 0.8], "sp": [0.9, 0.8, 0.9, 0.7]}
+DATA = cl.simulate(100, **TRUTH, seed=1)
+
+
+def pick(rng, *options):
+    return options[rng.integers(len(options))]
+
+
+def some_data(rng):
+    rows, tests = pick(rng, 1, 2, 8, 40, 40), list("ABCDEFG")[: rng.integers(1, 8)]
+    rates = rng.choice([0, 0.02, 0.2, 0.5, 0.9, 1], (2, len(tests)))[rng.integers(2, size=rows)]
+    frame = pd.DataFrame(rng.random(rates.shape) < rates, columns=tests, dtype=float)
+    if rng.random() < 0.2:
+        frame[tests[-1]] = frame["A"]
+    frame = frame.mask(rng.random(frame.shape) < pick(rng, 0, 0, 0.1, 0.7))
+    frame["count"] = rng.integers(pick(rng, 0, 1), pick(rng, 2, 2, 30, 30, 10**4, 10**10), rows)
+    frame["age"] = rng.normal(pick(rng, 0, 1e6), pick(rng, 0, 1e-6, 1, 1, 1e9), rows)
+    frame["site"] = rng.choice(list("xyz"), rows)
+    if rng.random() < 0.5:
+        frame["population"] = rng.choice(list("pqrs")[: rng.integers(1, 5)], rows)
+    if rng.random() < 0.2:
+        frame["status"] = rng.choice(pick(rng, [0, 1], [1, np.nan], [0, 1, np.nan, np.nan]), rows)
+    return cl.load(frame, tests=tests, truth="status" if "status" in frame else None)
+
+
+def some_model(rng, data):
+    tests, dependence = rng.permutation(data.tests).tolist(), []
+    for _ in range(rng.integers(3)):
+        part, tests = (tests[:2], tests[pick(rng, 1, 2) :]) if rng.random() < 0.6 else (tests, [])
+        options = {
+            "within": pick(rng, "all", "all", "diseased", [0]),
+            "positive": rng.random() < 0.3,
+        }
+        loadings = pick(rng, "test", "shared", [part[:2]])
+        if len(part) >= 4 and rng.random() < 0.3:
+            dependence.append(cl.TwoLevelEffect([part[:2], part[2:4]], loadings=loadings))
+        elif len(part) > 1 and rng.random() < 0.5:
+            dependence.append(cl.Covariance(*part[:2], **options))
+        elif len(part) > 1:
+            by_class = rng.random() < 0.3
+            dependence.append(
+                cl.RandomEffect(part, loadings=loadings, by_class=by_class, **options)
+            )
+    formula = pick(rng, *[None] * 8, "~ age", "~ site * age", "~ 0 + site", "~ 1")
+    varying = ["A"] * (len(data.populations) > 1 and rng.random() < 0.3)
+    return cl.Model(pick(rng, 1, 2, 2, 2, 2, 3), dependence, "probit", formula, varying)
+
+
+def some_priors(rng, model):
+    chances = [cl.Beta(0.01, 0.01), cl.Beta(1e9, 1), cl.Beta(2, 50), cl.Beta(9, 1, lower=0.999)]
+    chances += [cl.Beta(1, 1, upper=0.3), cl.Beta(0.5, 0.5), *map(cl.Fixed, (0, 0.5, 1))]
+    reals = [cl.Normal(0, 1e-6), cl.Normal(-30, 1), cl.Normal(2, 1e6), cl.StudentT(0.1, 1e6)]
+    reals += map(cl.Fixed, (0, 1, -100))
+    stated = {name: pick(rng, *reals) for name in ("loading", "tau", "coefficient")}
+    stated["intercept"] = pick(rng, *reals[:3], cl.Normal(0, 3))
+    if model.classes == 2:
+        stated |= {name: pick(rng, (p := pick(rng, *chances)), {"A": p}) for name in ("se", "sp")}
+        stated["prevalence"] = pick(rng, *chances)
+    return cl.Priors(**{name: prior for name, prior in stated.items() if rng.random() < 0.2})
+
+
+def check_everything(result):
+    table, kinds = result.summary(), {problem.kind for problem in result.problems}
+    assert np.isfinite(table["estimate"]).all()
+    assert table.notna().all(axis=None) or kinds & {"boundary", "not_identified"}
+    assert not (table["lower"] > table["upper"]).any()
+    chances = table.filter(regex=r"^(prevalence|share|se|sp|p)\b", axis=0)
+    assert not (np.abs(chances[["estimate", "lower", "upper"]] - 0.5) > 0.5).any(axis=None)
+    np.testing.assert_allclose(result.predict().sum(axis=1), 1, atol=1e-6)
+    assert np.isfinite(result.expected()).all(axis=None)
+    assert np.isfinite(result.residuals()).all(axis=None)
+    assert result.conditional_rates()["estimate"].between(0, 1).all()
+    assert "nan" not in str(result).split()
+    assert result.simulate(20, seed=1).n == 20
+    with suppress(cl.InputError):
+        assert np.isfinite(result.random_effects()).all(axis=None)
+    with suppress(cl.InputError):
+        assert result.accuracy()["estimate"].filter(regex="^s").between(0, 1).all()
+        assert result.combine(result.data.tests)["estimate"].filter(regex="^s").between(0, 1).all()
+    compared = cl.compare(result.data, {"it": result})
+    assert np.isfinite(compared.drop(columns="note")).all(axis=None)
+
+
+def try_fit(rng):
+    try:
+        data = some_data(rng)
+        model = some_model(rng, data)
+        model = cl.Model(**vars(model) | {"link": pick(rng, "probit", "logit")})
+        fit = cl.fit(data, model, penalty=pick(rng, 0, 0.01, 0.01, 1000), starts=4, seed=1)
+    except cl.InputError:
+        return
+    check_everything(fit)
+    assert np.isfinite(fit.optima).all(axis=None)
+    assert np.isfinite(fit.bootstrap(2, seed=1).draws).all(axis=None)
+
+
+def try_sample(rng):
+    try:
+        data = some_data(rng)
+        model, method = some_model(rng, data), pick(rng, "auto", "gibbs")
+        options = {"priors": some_priors(rng, model), "chains": pick(rng, 1, 4), "draws": 10}
+        posterior = cl.sample(
+            data, model, method=method if data.n < 2000 else "auto", **options, seed=1
+        )
+    except cl.InputError:
+        return
+    check_everything(posterior)
+
+
+@generated
+@given(st.integers(0, 2**32))
+def test_fits_of_generated_studies(seed):
+    try_fit(np.random.default_rng(seed))
+
+
+@settings(generated, max_examples=generated.max_examples // 2)
+@given(st.integers(0, 2**32))
+def test_posteriors_of_generated_studies(seed):
+    try_sample(np.random.default_rng(seed))
+
+
+JUNK = [None, True, -1, 0, 0.5, 10**400, np.nan, np.inf, 1j, "", "x", b"x", [], [None], [[]], {}]
+JUNK += [{"x": 1}, {1, 2}, np.array(1), np.ones((2, 2)), pd.NA, object(), cl.Model]
+JUNK += [
+    ["test1", "test1"],
+    {("test1", "test2"): None},
+    itertools.count(),
+    pd.DataFrame({"a": [1]}),
+]
+FIT = cl.fit(DATA, seed=1)
+CALLS = [
+    (cl.Beta, {"a": 1, "b": 1, "lower": 0, "upper": 1}),
+    (cl.Beta.from_mode, {"mode": 0.9, "above": 0.7, "below": None, "confidence": 0.9}),
+    (cl.Normal, {"mean": 0, "sd": 1}),
+    (cl.StudentT, {"df": 3, "scale": 1}),
+    (cl.Fixed, {"value": 1}),
+    (cl.Priors, dict.fromkeys(["se", "intercept", "loading"])),
+    (cl.RandomEffect, {"tests": None, "loadings": "test", "within": "all", "by_class": False}),
+    (cl.TwoLevelEffect, {"occasions": [["A"], ["B"]], "loadings": "test"}),
+    (cl.Covariance, {"a": "A", "b": "B", "within": "all", "positive": False}),
+    (
+        cl.Model,
+        {"classes": 2, "dependence": (), "link": "probit", "prevalence": None, "varying": ()},
+    ),
+    (cl.simulate, TRUTH | {"n": 5, "loading": None, "cov": None, "seed": 1}),
+    (cl.loglik, TRUTH | {"data": DATA, "loading": None, "cov": None}),
+    (
+        cl.fit,
+        {"data": DATA, "model": FIT.model, "penalty": 0, "starts": 1, "seed": 1, "threads": 1},
+    ),
+    (cl.sample, {"data": DATA, "priors": None, "method": "gibbs", "draws": 10, "chains": 1}),
+    (cl.compare, {"data": DATA, "models": {"a": FIT}, "bootstrap": 0, "executor": None}),
+    (FIT.bootstrap, {"replicates": 2, "seed": 1, "executor": None}),
+    (FIT.combine, {"tests": ["test1"], "rule": "any"}),
+    (FIT.simulate, {"n": 5}),
+    (FIT.predict, {"data": None}),
+    (FIT.conditional_rates, {"b": 0}),
+]
+
+
+@pytest.mark.parametrize(("call", "sound"), CALLS, ids=[call.__qualname__ for call, _ in CALLS])
+def test_nothing_but_input_error_escapes_for_a_wrong_option(call, sound):
+    call(**sound)
+    for name, junk in itertools.product(sound, JUNK):
+        try:
+            call(**sound | {name: junk})
+        except cl.InputError:
+            pass
+        except Exception as error:
+            pytest.fail(f"{name}={junk!r} raised {error!r}")
+
+
+def fitted(*dependence, **options):
+    return cl.fit(DATA, cl.Model(dependence=dependence, **options))
+
+
+def sampled(*dependence, **priors):
+    return cl.sample(DATA, cl.Model(dependence=dependence), priors=cl.Priors(**priors))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: fitted(cl.RandomEffect(["test1", "tset2"])), "no test 'tset2'"),
+        (lambda: fitted(cl.RandomEffect(), cl.Covariance("test1", "test2")), "'test1' is in two"),
+        (lambda: fitted(*[cl.Covariance("test1", "test2")] * 2), "twice"),
+        (lambda: fitted(cl.RandomEffect(within=[2])), "class 2"),
+        (lambda: fitted(varying=["test1"]), "several populations"),
+        (lambda: fitted(prevalence="~ age"), "age"),
+        (lambda: cl.sample(DATA, cl.Model(link="logit")), "probit"),
+        (lambda: sampled(se={"tset1": cl.Beta(2, 1)}), "'tset1'"),
+        (lambda: sampled(se=cl.Normal(0, 1)), "se must be Beta"),
+        (lambda: sampled(cl.RandomEffect(positive=True), loading=cl.Fixed(-1)), "negative"),
+        (lambda: sampled(se=cl.Fixed(0.1), sp=cl.Fixed(0.2)), "order"),
+        (lambda: cl.simulate(5, **TRUTH | {"se": {0.9, 0.8}, "sp": [1, 1]}), "se is a set"),
+        (lambda: cl.simulate(5, **TRUTH, cov={("test1", "test2"): (0.2, 0)}), "cov is larger"),
+        (lambda: cl.Beta(10**400, 1), "Beta's a"),
+        (FIT.random_effects, "no random effect"),
+    ],
+)
+def test_the_message_names_the_cause(call, cause):
+    with pytest.raises(cl.InputError, match=cause):
+        call()
+
+
+PAST_THE_LIMITS = """
+import itertools, resource, numpy as np, pandas as pd, condlca as cl
+resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+rng = np.random.default_rng(0)
+def study(rows, tests, populations=1):
+    frame = pd.DataFrame(rng.integers(2, size=(rows, tests), dtype=np.int8)).add_prefix("t")
+    more = {"population": np.arange(rows) % populations, "ward": np.arange(rows) // 2}
+    return cl.load(frame.assign(**more), tests=list(frame))
+small, wide, herds = study(50, 4), study(2000, 400, 2000), study(200_000, 12, 200_000)
+pairs = [cl.Covariance(*pair) for pair in itertools.combinations(wide.tests[:80], 2)]
+for call in [
+    lambda: cl.Model(10**6),
+    lambda: cl.fit(small, starts=10**9),
+    lambda: cl.sample(small, draws=10**7, chains=256),
+    lambda: cl.sample(small, chains=10**6),
+    lambda: cl.fit(small, starts=1).bootstrap(10**9),
+    lambda: cl.simulate(10**12, prevalence=0.5, se=[0.9] * 5, sp=[0.9] * 5),
+    lambda: cl.fit(herds),
+    lambda: cl.fit(herds, cl.Model(prevalence="~ ward")),
+    lambda: cl.fit(study(200_000, 4), cl.Model(prevalence="~ C(ward)")),
+    lambda: cl.fit(wide, cl.Model(varying=wide.tests)),
+    lambda: cl.fit(wide, cl.Model(dependence=pairs)),
+    lambda: cl.fit(wide, cl.Model(dependence=pairs[:1], varying=["t0"])),
+    lambda: cl.analyze(wide),
+]:
+    try:
+        call()
+    except cl.InputError as error:
+        assert "limit" in str(error) or "whole number" in str(error), error
+    else:
+        raise AssertionError(f"line {call.__code__.co_firstlineno} was not refused")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+def test_past_a_limit_the_refusal_needs_little_memory_or_time():
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", PAST_THE_LIMITS], env=environment, check=True)
