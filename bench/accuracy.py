@@ -70,18 +70,17 @@ def fits(folder, seeds, only):
 
 
 def _why(result, listed):
-    """A lower BIC that the dense grid confirms is real. The listed one is then another local
-    optimum if the search finds that too; if not, it is no optimum of the exact likelihood seen."""
+    """Which of our optima is nearest a higher listed BIC. What is left between the two is the
+    listed fit's quadrature error, or an early stop, since ours agree with the dense grid."""
     if result.bic >= listed - MOST_BIC:
         return ""
     bics = result.bic + 2 * (result.loglik - result.optima["loglik"])
-    nearest = bics[(bics - listed).abs().idxmin()]
-    if abs(nearest - listed) <= MOST_BIC:
-        return f"{result.bic:.3f} is a better optimum; the listed one is local ({nearest:.3f} here)"
-    return (
-        f"{result.bic:.3f}; the listed value matches no optimum found (nearest {nearest:.3f}), "
-        "as with quadrature error or an early stop"
-    )
+    nearest = (bics - listed).abs().idxmin()
+    gap = listed - bics[nearest]
+    inexact = f", listed {gap:+.2f} from its exact value" * bool(abs(gap) > MOST_BIC)
+    if nearest == 0:
+        return f"no other optimum found is nearer{inexact}"
+    return f"a better optimum than the local one at {bics[nearest]:.3f}{inexact}"
 
 
 def _yes(met):

@@ -71,7 +71,7 @@ def test_three_tests_cannot_choose_between_explanations():
     data = cl.simulate(500, prevalence=0.3, se=[0.9, 0.8, 0.7], sp=[0.95, 0.9, 0.9], seed=1)
     analysis = cl.analyze(data, seed=1)
     assert analysis.comparison["bic"].idxmin() == "one class, random effect"
-    assert "better still" not in analysis.verdict
+    assert "One class" not in analysis.verdict
 
 
 @pytest.mark.parametrize(("loading", "named"), [(1.5, ["test1", "test2"]), (0, [])])

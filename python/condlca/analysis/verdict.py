@@ -19,10 +19,10 @@ NOTABLE_BIC = 2  # less is "not worth more than a bare mention" (Kass and Rafter
 _SHIFT_WORTH_SAYING = 0.01
 _MOST_SHIFTS_SAID = 8
 _RIVALS = {
-    ONE_CLASS: "One class with a random effect fits better still (BIC {:.1f}): the tests may grade "
-    "one continuous trait, and a split into diseased and healthy is then a convention.",
-    THREE_CLASSES: "Three classes fit better still (BIC {:.1f}): there may be a third kind of "
-    "subject, such as mild disease, whom two classes describe badly.",
+    ONE_CLASS: "One class with a random effect {}: the tests may grade one continuous trait, and "
+    "a split into diseased and healthy is then a convention.",
+    THREE_CLASSES: "A model with three classes {}: there may be a third kind of subject, such as "
+    "mild disease, whom two classes describe badly.",
 }
 
 
@@ -203,7 +203,10 @@ class Verdict:
         saved = (len(layout.assembly.parameters) - layout.first_share - 1) * np.log(layout.subjects)
         charged = {name: self._bic(name) + saved * (name == ONE_CLASS) for name in _RIVALS}
         better = sorted((bic, name) for name, bic in charged.items() if bic < best - NOTABLE_BIC)
-        return said + [_RIVALS[name].format(self._bic(name)) for _, name in better[:1]]
+        wins = "fits better still (BIC {:.1f})"
+        if self.answer != "yes":
+            wins = "has a lower BIC than either ({:.1f})"
+        return said + [_RIVALS[name].format(wins.format(self._bic(name))) for _, name in better[:1]]
 
 
 def _describe_shifts(shift: pd.Series, most: int) -> str:
