@@ -31,20 +31,22 @@ double Objective::evaluate(const Vector& coordinates, Vector* gradient) {
   if (!std::isfinite(value)) return -kInfinity;
   const double penalty = add_penalty(Parameters(estimation_->study().design, point), score);
   if (gradient) *gradient = cross_product(axes_, Vector(score(estimation_->free())));
+  if (gradient && gradient->norm() < flat_) gradient->setZero();
   add_progress();
   return value + penalty;
 }
 
 std::pair<double, bool> Objective::ascend(int iterations) {
+  flat_ = 2e-3;  // in standard errors; the gain that is left is lost in rounding
   const Optimum top = maximise(*this, Vector::Zero(size()),
                                {.tolerance = 1e-5, .max_iterations = iterations, .max_step = 8});
-  origin_(estimation_->free()) += product(axes_, top.point).col(0);
+  origin_(estimation_->free()) += product(axes_, top.point).col(0), flat_ = 0;
   return {top.value, top.converged};
 }
 
 // In these coordinates forward differences are accurate, at half the cost of central ones.
 Matrix Objective::information() const {
-  constexpr double kStep = 1e-4;
+  constexpr double kStep = 1e-3;
   Matrix gradients(size(), size() + 1);
   parallel_for(*this, size() + 1, [&](Index c, Objective& copy) {
     Vector moved = Vector::Zero(size()), gradient;

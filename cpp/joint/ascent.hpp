@@ -29,6 +29,7 @@ class Objective final : public LogDensity {
   std::shared_ptr<LogDensity> owned_;
   Vector origin_;
   Matrix axes_, inverse_axes_;
+  double flat_ = 0;  // a gradient shorter than this counts as zero
 };
 
 // An estimate, with the penalised information over the free parameters.

@@ -10,16 +10,6 @@ namespace {
 
 constexpr double kNegligibleWeight = 1e-15;
 
-// Calls visit(first subject, block) on blocks of the informative statistics that stay in cache
-// while each class passes over them.
-template <typename Visit>
-void for_each_block(const Study& study, Visit visit) {
-  const Index rows = study.informative_rows, width = std::max<Index>(8, 24'000 / rows);
-  for (Index first = 0; first < study.subjects(); first += width)
-    visit(first, study.cells.block(0, first, rows, std::min(width, study.subjects() - first)));
-  check_interrupt();
-}
-
 // Turns log odds into odds, and says whether any two such can be multiplied without overflow.
 bool exponentiate(double* values, Index size) {
   double largest = 0;
@@ -94,7 +84,7 @@ Conditional::Conditional(const Study& study, const Vector& point)
 }
 
 void Conditional::set_effects(const Effects& effects) {
-  effects_ = effects;
+  effects_ = effects, slope_coefficients_.resize(0, 0);
   means_ = by_class(effects, classes());
   class_odds_ = parameters_.eta0 + parameters_.eta1 * means_.array();
   classes_factor_ = exponentiate(class_odds_.data(), class_odds_.size());
@@ -228,15 +218,10 @@ double Conditional::blended_sum(Index subject, Index k, const Blends& blends) {
   return sum;
 }
 
-double Conditional::contrasts(const Blends& blends, Matrix& sums) {
+// What each statistic contributes to a blend in each class, when subjects are exchangeable.
+Matrix Conditional::coefficients(const Blends& blends) const {
   const Index size = study_->biomarkers();
   const double value = blends.value;
-  sums.resize(study_->subjects(), classes());
-  if (!exchangeable_) {
-    for (Index i = 0; i < sums.rows(); ++i)
-      for (Index k = 0; k < classes(); ++k) sums(i, k) = blended_sum(i, k, blends);
-    return 0;
-  }
   Matrix coefficients(study_->cells.rows(), classes());
   for (Index k = 0; k < classes(); ++k) {
     const Row cells = view(sites_[k], nullptr);
@@ -249,6 +234,17 @@ double Conditional::contrasts(const Blends& blends, Matrix& sums) {
         out[s * size + j] = cells.unit(j, s, value, slope[j], bend[j]);
     }
   }
+  return coefficients;
+}
+
+double Conditional::contrasts(const Blends& blends, Matrix& sums) {
+  sums.resize(study_->subjects(), classes());
+  if (!exchangeable_) {
+    for (Index i = 0; i < sums.rows(); ++i)
+      for (Index k = 0; k < classes(); ++k) sums(i, k) = blended_sum(i, k, blends);
+    return 0;
+  }
+  Matrix coefficients = this->coefficients(blends);
   const Index rows = study_->informative_rows, rest = coefficients.rows() - rows;
   sums.col(0).setZero();
   for (Index k = 1; k < classes(); ++k) {
@@ -256,11 +252,7 @@ double Conditional::contrasts(const Blends& blends, Matrix& sums) {
     sums.col(k).setConstant(coefficients.col(k).tail(rest).dot(study_->totals.tail(rest)) /
                             sums.rows());
   }
-  for_each_block(*study_, [&](Index first, const auto& block) {
-    for (Index k = 1; k < classes(); ++k)
-      sums.col(k).segment(first, block.cols()).noalias() +=
-          block.transpose() * coefficients.col(k).head(rows);
-  });
+  study_->add_products(coefficients, sums);
   return coefficients.col(0).dot(study_->totals);
 }
 
@@ -268,10 +260,7 @@ Membership Conditional::gather(Matrix weights) const {
   if (!exchangeable_) return {std::move(weights), {}};
   const Index rows = study_->informative_rows, rest = study_->cells.rows() - rows;
   Matrix pooled = Matrix::Zero(rows + rest, classes());
-  for_each_block(*study_, [&](Index first, const auto& block) {
-    for (Index k = 1; k < classes(); ++k)
-      pooled.col(k).head(rows).noalias() += block * weights.col(k).segment(first, block.cols());
-  });
+  study_->add_pools(weights, pooled);
   pooled.col(0) = weights.row(0).sum() * study_->totals;
   for (Index k = 1; k < classes(); ++k) {
     pooled.col(k).tail(rest) = weights.col(k).mean() * study_->totals.tail(rest);
@@ -297,10 +286,21 @@ Effects Conditional::gradient(const Totals& totals) const {
 }
 
 void Conditional::slopes(Index subject, Index k, Eigen::Ref<Array> slopes) {
-  const Row cells = row(subject, k, false);
+  const Index size = slopes.size();
   double* out = slopes.data();
+  if (!exchangeable_) {
+    const Row cells = row(subject, k, false);
 #pragma omp simd
-  for (Index j = 0; j < cells.size; ++j) out[j] = cells.cell(j).slope();
+    for (Index j = 0; j < size; ++j) out[j] = cells.cell(j).slope();
+    return;
+  }
+  if (slope_coefficients_.size() == 0)
+    slope_coefficients_ = coefficients({.slope = Matrix::Ones(size, classes())});
+  const double *x = &study_->cells(0, subject), *c = &slope_coefficients_(0, k);
+#pragma omp simd
+  for (Index j = 0; j < size; ++j)
+    out[j] = c[j] * x[j] + c[size + j] * x[size + j] + c[2 * size + j] * x[2 * size + j] +
+             c[3 * size + j] * x[3 * size + j];
 }
 
 Adjoint Conditional::zero_adjoint() const {
@@ -335,7 +335,24 @@ void Conditional::add_derivatives(const Membership& membership, const Blends& bl
 
 void Conditional::add_derivatives(Index subject, Index k, const Array& coefficients,
                                   Adjoint& adjoint) {
-  add_row(row(subject, k, false), subject, k, 1, 0, coefficients.data(), zeros_.data(), adjoint);
+  const double* c = coefficients.data();
+  if (!exchangeable_)
+    return add_row(row(subject, k, false), subject, k, 1, 0, c, zeros_.data(), adjoint);
+  if (adjoint.pooled.size() == 0) adjoint.pooled.setZero(study_->cells.rows(), classes());
+  const Index size = coefficients.size();
+  const double* x = &study_->cells(0, subject);
+  double* pool = &adjoint.pooled(0, k);
+#pragma omp simd
+  for (Index j = 0; j < size; ++j) {
+#pragma GCC unroll 4
+    for (int s = 0; s < kStatistics; ++s) pool[s * size + j] += c[j] * x[s * size + j];
+  }
+}
+
+void Conditional::finish(Adjoint& adjoint) {
+  if (adjoint.pooled.size() == 0) return;
+  const Membership pending{{}, std::exchange(adjoint.pooled, {})};
+  add_derivatives(pending, {.slope = Matrix::Ones(study_->biomarkers(), classes())}, adjoint);
 }
 
 void Conditional::add_information(const Membership& membership, Matrix& information) {

@@ -26,6 +26,7 @@ struct Blends {
 struct Adjoint {
   Matrix means;
   Vector score;
+  Matrix pooled = {};  // statistics, weighted by coefficients of f', that are yet to be counted
 };
 
 // One value per class from a line for each biomarker, and the transpose of that map.
@@ -62,6 +63,7 @@ class Conditional {
   // Adds the derivatives of the weighted sum of a blend, or of one subject's sum of c_j f'.
   void add_derivatives(const Membership& membership, const Blends& blends, Adjoint& adjoint);
   void add_derivatives(Index subject, Index k, const Array& coefficients, Adjoint& adjoint);
+  void finish(Adjoint& adjoint);  // after the last of the second kind
 
   // The Fisher information for eta, and for log tau and xi, were classes and effects known.
   void add_information(const Membership& membership, Matrix& information);
@@ -71,6 +73,7 @@ class Conditional {
   using Sites = Eigen::Array<double, Eigen::Dynamic, 5>;
 
   void enter(Index subject);
+  Matrix coefficients(const Blends& blends) const;
   double blended_sum(Index subject, Index k, const Blends& blends);
   double factored_sum(Index subject, Index k) const;
   void place(Index subject, Index k, bool with_value, Sites& sites);
@@ -94,6 +97,7 @@ class Conditional {
   Array shift_, lift_, subject_odds_;  // what that subject adds to mu and to h, and its factor
   std::vector<Sites> sites_;  // one for each class if subjects are exchangeable, else scratch
   Array zeros_, first_, second_;
+  Matrix slope_coefficients_;  // of exchangeable subjects' statistics; empty until needed
 };
 
 }  // namespace condlca::joint

@@ -49,6 +49,12 @@ void Blocks::colour(Eigen::Ref<Vector> x) const {
   level = (level - below_ * slope) * inverse_first_;
 }
 
+Eigen::ArrayX3f Blocks::whitener() const {
+  Eigen::ArrayX3f entries(below_.size(), 3);
+  entries << inverse_first_.cast<float>(), below_.cast<float>(), inverse_last_.cast<float>();
+  return entries;
+}
+
 Effects Blocks::standardise(const Effects& step) const {
   Effects result(step.rows(), 2);
   result.col(0) = step.col(0).array() / inverse_first_ + below_ * step.col(1).array();
@@ -120,21 +126,29 @@ Curvature::Curvature(Conditional& model, const Matrix& weights, const Totals& to
   const Index size = totals.bend.rows();
   choose_members(weights, 2 * size);
   columns_.resize(2 * size, rank_);
-  Array gradient(2 * size), mean(2 * size);
+  const Eigen::ArrayX3f whitener = blocks_.whitener();
+  const float *first = &whitener(0, 0), *below = &whitener(0, 1), *last = &whitener(0, 2);
+  Array slopes(size), means(2 * size);
   for_each_subject([&](std::span<const Member> members, Index column) {
     double before = 0;
-    for (const auto& [subject, k, weight] : members) {
-      model.slopes(subject, k, gradient.head(size));
-      gradient.tail(size) = k * gradient.head(size);
+    for (const Member& member : members) {
+      model.slopes(member.subject, member.k, slopes);
+      const double k = member.k, share = member.weight / (before + member.weight);
       if (before == 0) {
-        mean.swap(gradient);
+        means.head(size) = slopes, means.tail(size) = k * slopes;
       } else {
-        gradient -= mean;
-        columns_.col(column) = std::sqrt(before * weight / (before + weight)) * gradient;
-        blocks_.whiten(columns_.col(column++));
-        mean += weight / (before + weight) * gradient;
+        const double scale = std::sqrt(before * share), *slope = slopes.data();
+        double* mean = means.data();
+        float* out = &columns_(0, column++);
+#pragma omp simd
+        for (Index j = 0; j < size; ++j) {
+          const double by_level = slope[j] - mean[j], by_slope = k * slope[j] - mean[size + j];
+          mean[j] += share * by_level, mean[size + j] += share * by_slope;
+          out[j] = static_cast<float>(scale * by_level) * first[j];
+          out[size + j] = (static_cast<float>(scale * by_slope) - below[j] * out[j]) * last[j];
+        }
       }
-      before += weight;
+      before += member.weight;
     }
   });
   in_effects_ = 2 * size < rank_;
@@ -144,9 +158,18 @@ Curvature::Curvature(Conditional& model, const Matrix& weights, const Totals& to
                             : Matrix(Matrix::Zero(products.rows(), products.cols()));
     core.diagonal().array() += 1;
     if (core_ = Cholesky(std::move(core)); !core_.positive()) continue;
-    if (share < 1) columns_ *= std::sqrt(share), exact_ = false;
+    if (share < 1) columns_ *= static_cast<float>(std::sqrt(share)), exact_ = false;
     break;
   }
+}
+
+Vector Curvature::spread(const Vector& x) const {
+  return float_product(columns_, x.cast<float>()).cast<double>();
+}
+
+Vector Curvature::project(const Vector& x) const {
+  const Eigen::VectorXf single = x.cast<float>();
+  return columns_.transpose().lazyProduct(single).cast<double>();
 }
 
 double Curvature::log_determinant() const {
@@ -159,7 +182,7 @@ Effects Curvature::solve(Effects gradient) const {
   if (in_effects_)
     x = core_.solve(x);
   else if (rank_ > 0)
-    x += product(columns_, core_.solve(cross_product(columns_, x)));
+    x += spread(core_.solve(project(x)));
   blocks_.colour(x);
   return gradient;
 }
@@ -168,7 +191,7 @@ double Curvature::quadratic(const Effects& step) const {
   Effects standard = blocks_.standardise(step);
   const auto x = flat(standard);
   if (in_effects_) return core_.quadratic(x);
-  return x.squaredNorm() - (rank_ > 0 ? cross_product(columns_, x).squaredNorm() : 0);
+  return x.squaredNorm() - project(x).squaredNorm();
 }
 
 Effects Curvature::draw(const Array& noise) const {
@@ -178,7 +201,7 @@ Effects Curvature::draw(const Array& noise) const {
   if (in_effects_)
     x = core_.solve_root(x);
   else if (rank_ > 0)
-    x += product(columns_, core_.solve_root(noise.tail(rank_)));
+    x += spread(core_.solve_root(noise.tail(rank_)));
   blocks_.colour(x);
   return step;
 }
@@ -187,41 +210,54 @@ Matrix Curvature::covariances(Conditional* model, Matrix* weight_slopes, Adjoint
   if (rank_ == 0) return blocks_.covariances();
   const Index size = columns_.rows() / 2;
   // Y = (I - V V')^-1 V, and that inverse is I + Y V'.
-  const Matrix inverse = core_.inverse();
-  const Matrix solved = in_effects_ ? product(inverse, columns_) : product(columns_, inverse);
-  Array diagonal = Array::Ones(2 * size), cross = Array::Zero(size);
+  const Eigen::MatrixXf inverse = core_.inverse();
+  const Eigen::MatrixXf solved =
+      in_effects_ ? float_product(inverse, columns_) : float_product(columns_, inverse);
+  Eigen::ArrayXf diagonal = Eigen::ArrayXf::Zero(2 * size), cross = Eigen::ArrayXf::Zero(size);
   for (Index c = 0; c < rank_; ++c) {
     diagonal += solved.col(c).array() * columns_.col(c).array();
     cross += solved.col(c).head(size).array() * columns_.col(c).tail(size).array();
   }
-  if (model) {
-    // A class's gradient less the subject's mean, from its own column and all later ones.
-    Vector later(2 * size), later_solved(2 * size), gap(2 * size), gap_solved(2 * size);
-    Array coefficients(size);
-    for_each_subject([&](std::span<const Member> members, Index first) {
-      later.setZero(), later_solved.setZero();
-      for (Index m = members.size() - 1; m >= 0; --m) {
-        const auto& [subject, k, weight] = members[m];
-        if (m == 0) {
-          gap.swap(later), gap_solved.swap(later_solved);
-        } else {
-          double before = 0;
-          for (const Member& earlier : members.first(m)) before += earlier.weight;
-          const double own = std::sqrt(before / (weight * (before + weight)));
-          const double others = own * weight / before;
-          const auto column = columns_.col(first + m - 1),
-                     column_solved = solved.col(first + m - 1);
-          gap = later + own * column, gap_solved = later_solved + own * column_solved;
-          later -= others * column, later_solved -= others * column_solved;
-        }
-        (*weight_slopes)(subject, k) += 0.5 * gap.dot(gap_solved);
-        blocks_.colour(gap_solved);
-        coefficients = weight * (gap_solved.head(size) + k * gap_solved.tail(size));
-        model->add_derivatives(subject, k, coefficients, *adjoint);
+  if (model) add_derivatives(solved, *model, *weight_slopes, *adjoint);
+  const Array whole = 1 + diagonal.cast<double>();
+  return blocks_.covariances(whole.head(size), cross.cast<double>(), whole.tail(size));
+}
+
+// A class's gradient less its subject's mean follows from its own column and all later ones.
+void Curvature::add_derivatives(const Eigen::MatrixXf& solved, Conditional& model,
+                                Matrix& weight_slopes, Adjoint& adjoint) const {
+  const Index size = columns_.rows() / 2;
+  const Eigen::ArrayX3f whitener = blocks_.whitener();
+  const float *first = &whitener(0, 0), *below = &whitener(0, 1), *last = &whitener(0, 2);
+  Eigen::VectorXf later(2 * size), later_solved(2 * size), gap(2 * size), gap_solved(2 * size);
+  Array coefficients(size);
+  for_each_subject([&](std::span<const Member> members, Index start) {
+    later.setZero(), later_solved.setZero();
+    for (Index m = members.size() - 1; m >= 0; --m) {
+      const Member& member = members[m];
+      if (m == 0) {
+        gap.swap(later), gap_solved.swap(later_solved);
+      } else {
+        double before = 0;
+        for (const Member& earlier : members.first(m)) before += earlier.weight;
+        const float own = std::sqrt(before / (member.weight * (before + member.weight)));
+        const float others = own * member.weight / before;
+        const auto column = columns_.col(start + m - 1), column_solved = solved.col(start + m - 1);
+        gap = later + own * column, gap_solved = later_solved + own * column_solved;
+        later -= others * column, later_solved -= others * column_solved;
       }
-    });
-  }
-  return blocks_.covariances(diagonal.head(size), cross, diagonal.tail(size));
+      weight_slopes(member.subject, member.k) += 0.5 * gap.dot(gap_solved);
+      const float *x = gap_solved.data(), k = member.k, weight = member.weight;
+      double* out = coefficients.data();
+#pragma omp simd
+      for (Index j = 0; j < size; ++j) {
+        const float slope = x[size + j] * last[j], level = (x[j] - below[j] * slope) * first[j];
+        out[j] = weight * (level + k * slope);
+      }
+      model.add_derivatives(member.subject, member.k, coefficients, adjoint);
+    }
+  });
+  model.finish(adjoint);
 }
 
 }  // namespace condlca::joint

@@ -17,6 +17,7 @@ class Blocks {
 
   void whiten(Eigen::Ref<Vector> gradient) const;  // R^-1
   void colour(Eigen::Ref<Vector> normals) const;   // R'^-1
+  Eigen::ArrayX3f whitener() const;  // R^-1 as the 1 / r11, r21 and 1 / r22 of each biomarker
   Effects standardise(const Effects& step) const;  // R'
   Effects solve(Effects gradient) const;
   Array log_roots() const { return -(inverse_first_ * inverse_last_).log(); }
@@ -60,6 +61,10 @@ class Curvature {
     double weight;
   };
 
+  Vector spread(const Vector& x) const;   // V x
+  Vector project(const Vector& x) const;  // V' x
+  void add_derivatives(const Eigen::MatrixXf& solved, Conditional& model, Matrix& weight_slopes,
+                       Adjoint& adjoint) const;
   void choose_members(const Matrix& weights, Index effects);
   template <typename Visit>
   void for_each_subject(Visit visit) const;
@@ -67,7 +72,7 @@ class Curvature {
   Blocks blocks_;
   std::vector<Member> members_;  // the possible classes of each subject in doubt
   Index rank_ = 0;
-  Matrix columns_;
+  Eigen::MatrixXf columns_;  // V only corrects the blocks, so single precision is ample
   bool in_effects_, exact_;
   Cholesky core_;  // of I - V V' if in_effects_, else of the smaller I - V'V
 };

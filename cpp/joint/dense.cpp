@@ -15,6 +15,15 @@ void in_slices(Index total, Index cost, Visit visit) {
     check_interrupt(), visit(first, std::min(width, total - first));
 }
 
+template <typename Result, typename A, typename B>
+Result sliced_product(const A& a, const B& b) {
+  Result result(a.rows(), b.cols());
+  in_slices(b.cols(), a.size(), [&](Index first, Index count) {
+    result.middleCols(first, count).noalias() = a * b.middleCols(first, count);
+  });
+  return result;
+}
+
 // By halves, so that nearly all the work is in matrix products.
 void invert_lower(Eigen::Ref<Matrix> lower) {
   const Index size = lower.rows(), top = size / 2, rest = size - top;
@@ -37,36 +46,29 @@ void invert_lower(Eigen::Ref<Matrix> lower) {
 
 }  // namespace
 
-Matrix product(const MatrixView& a, const MatrixView& b) {
-  Matrix result(a.rows(), b.cols());
-  in_slices(b.cols(), a.size(), [&](Index first, Index count) {
-    result.middleCols(first, count).noalias() = a * b.middleCols(first, count);
-  });
-  return result;
+Matrix product(const MatrixView& a, const MatrixView& b) { return sliced_product<Matrix>(a, b); }
+
+Eigen::MatrixXf float_product(const Eigen::MatrixXf& a, const Eigen::MatrixXf& b) {
+  return sliced_product<Eigen::MatrixXf>(a, b);
 }
 
 Matrix cross_product(const MatrixView& a, const MatrixView& b) {
-  Matrix result(a.cols(), b.cols());
-  in_slices(b.cols(), a.size(), [&](Index first, Index count) {
-    result.middleCols(first, count).noalias() = a.transpose() * b.middleCols(first, count);
-  });
-  return result;
+  return sliced_product<Matrix>(a.transpose(), b);
 }
 
-Matrix gram(const Matrix& a, bool of_columns) {
+Matrix gram(const Eigen::MatrixXf& a, bool of_columns) {
   if (of_columns) return gram(a.transpose(), false);
-  Matrix result = Matrix::Zero(a.rows(), a.rows());
-  if (a.size() == 0) return result;
-  in_slices(a.cols(), result.size(), [&](Index first, Index count) {
+  Eigen::MatrixXf result = Eigen::MatrixXf::Zero(a.rows(), a.rows());
+  in_slices(a.size() > 0 ? a.cols() : 0, result.size(), [&](Index first, Index count) {
     result.selfadjointView<Eigen::Lower>().rankUpdate(a.middleCols(first, count));
   });
-  return result;
+  return result.cast<double>();
 }
 
 Matrix sample_covariance(const Matrix& columns) {
   const Vector mean = columns.rowwise().mean();
-  const Matrix lower = gram(columns.colwise() - mean, false) / (columns.cols() - 1);
-  return lower.selfadjointView<Eigen::Lower>();
+  const Matrix centred = (columns.colwise() - mean).transpose();
+  return cross_product(centred, centred) / (columns.cols() - 1);
 }
 
 Cholesky::Cholesky(Matrix symmetric) : lower_(std::move(symmetric)) {
@@ -92,10 +94,11 @@ Vector Cholesky::solve_root(Vector b) const {
   return b;
 }
 
-Matrix Cholesky::inverse() const {
+Eigen::MatrixXf Cholesky::inverse() const {
   Matrix root = lower_;
   invert_lower(root);
-  return gram(root, true).selfadjointView<Eigen::Lower>();
+  const Eigen::MatrixXf lower = gram(root.cast<float>(), true).cast<float>();
+  return lower.selfadjointView<Eigen::Lower>();
 }
 
 }  // namespace condlca::joint

@@ -10,8 +10,9 @@ using MatrixView = Eigen::Ref<const Matrix>;
 
 Matrix product(const MatrixView& a, const MatrixView& b);        // a b
 Matrix cross_product(const MatrixView& a, const MatrixView& b);  // a' b
+Eigen::MatrixXf float_product(const Eigen::MatrixXf& a, const Eigen::MatrixXf& b);
 // The lower triangle of a a', or of a' a.
-Matrix gram(const Matrix& a, bool of_columns);
+Matrix gram(const Eigen::MatrixXf& a, bool of_columns);
 Matrix sample_covariance(const Matrix& columns);
 
 // A symmetric matrix as L L', from its lower triangle.
@@ -25,7 +26,7 @@ class Cholesky {
   double quadratic(const Vector& x) const;  // x' L L' x
   Vector solve(Vector b) const;
   Vector solve_root(Vector b) const;  // L'^-1 b: gives a standard normal the inverse as covariance
-  Matrix inverse() const;
+  Eigen::MatrixXf inverse() const;
 
  private:
   Matrix lower_;

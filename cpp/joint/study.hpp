@@ -50,6 +50,11 @@ struct Study {
     return totals.segment(which * biomarkers(), biomarkers()).sum();
   }
 
+  // Over the informative rows, and for every class but the first: sums += cells' coefficients, and
+  // pools += cells weights.
+  void add_products(const Matrix& coefficients, Matrix& sums) const;
+  void add_pools(const Matrix& weights, Matrix& pools) const;
+
   Design design;
   Array outcome;
   Matrix cells;   // a column per subject: each statistic in turn, for all biomarkers

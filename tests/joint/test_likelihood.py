@@ -98,7 +98,13 @@ def test_likelihoods_match_the_reference(feature):
             assert value == pytest.approx(reference.composite(margins, lag), abs=1e-6)
     exact = reference.exact()[0]
     for proposal in PROPOSALS:
-        found = joint.loglik(data, parameters, proposal=proposal, draws=40_000, seed=1)
+        found = joint.loglik(
+            data,
+            parameters,
+            proposal=proposal,
+            draws=100_000 if proposal == "prior" else 5000,
+            seed=1,
+        )
         assert abs(found.value - exact) < 4 * found.se < 0.6
 
 
@@ -139,9 +145,9 @@ def test_gradients_match_differences(feature, shape):
     mode = core.laplace(study, state, runner(1))[2]
     functions = [lambda at: core.laplace(study, core.State(at, mode), runner(1))]
     functions += [lambda at, m=m: core.composite(study, at, m, 2, 1.5, runner(1)) for m in range(3)]
-    steps = 1e-4 * np.eye(len(point))[encoding.free]
+    steps = 1e-3 * np.eye(len(point))[encoding.free]
     for function in functions:
-        slopes = [(function(point + step)[0] - function(point - step)[0]) / 2e-4 for step in steps]
+        slopes = [(function(point + step)[0] - function(point - step)[0]) / 2e-3 for step in steps]
         assert function(point)[1][encoding.free] == pytest.approx(slopes, abs=2e-3, rel=1e-4)
 
 

@@ -76,7 +76,8 @@ def _of_classes(encoding: Encoding, estimate: Estimate, errors: Floats) -> Itera
             f"A class may be empty ({names}), which leaves the classes' spacing, and so beta1, "
             "unsettled. Try fewer classes.",
         )
-    if errors[encoding.beta + 1] > _VAGUE or abs(estimate.point[encoding.beta + 1]) > _RUNAWAY:
+    slope, steps = encoding.beta + 1, encoding.model.classes - 1
+    if steps * errors[slope] > _VAGUE or abs(estimate.point[slope]) > _RUNAWAY:
         yield Problem(
             "boundary",
             "beta1 may have run off: the classes split the outcome almost perfectly, or the data "

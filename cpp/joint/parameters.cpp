@@ -1,8 +1,8 @@
+#include "joint/parameters.hpp"
+
 #include <cmath>
 
-#include "joint/parameters.hpp"
 #include "numerics/elementary.hpp"
-#include "numerics/parallel.hpp"
 
 namespace condlca::joint {
 namespace {
@@ -12,74 +12,6 @@ constexpr double kOutcomePenalty = 0.01;  // a normal precision, on beta and gam
 constexpr double kCellPenalty = 1e-4;     // the same on eta, xi, lambda and zeta
 
 }  // namespace
-
-void Covariates::add_effect(Index subject, const Vector& coefficients, Array& predictor) const {
-  Index c = by_subject.cols();
-  if (c > 0) predictor += by_subject.row(subject).dot(coefficients.head(c));
-  for (const Matrix& table : by_cell) predictor += coefficients[c++] * table.col(subject).array();
-}
-
-void Covariates::add_gradient(Index subject, const Array& slopes,
-                              Eigen::Ref<Vector> gradient) const {
-  Index c = by_subject.cols();
-  if (c > 0) gradient.head(c) += slopes.sum() * by_subject.row(subject).transpose();
-  for (const Matrix& table : by_cell) gradient[c++] += table.col(subject).dot(slopes.matrix());
-}
-
-Design Design::of_subjects(const Indices& subjects) const {
-  const auto columns = [&](const Matrix& table) {
-    Matrix chosen(table.rows(), subjects.size());
-    for (Index i = 0; i < chosen.cols(); ++i) chosen.col(i) = table.col(subjects[i]);
-    return chosen;
-  };
-  Design chosen = *this;
-  for (Matrix* rows : {&chosen.risk, &chosen.level.by_subject, &chosen.detection.by_subject})
-    *rows = columns(rows->transpose()).transpose();
-  for (Covariates* covariates : {&chosen.level, &chosen.detection})
-    for (Matrix& table : covariates->by_cell) table = columns(table);
-  if (offsets.cols() > 1) chosen.offsets = columns(offsets);
-  return chosen;
-}
-
-Study::Study(Design kept, Array outcomes, const Matrix& logs)
-    : design(std::move(kept)),
-      outcome(std::move(outcomes)),
-      cells(kStatistics * logs.rows(), logs.cols()),
-      totals(Vector::Zero(cells.rows())) {
-  const Index count = logs.rows();
-  const double centre = design.centre;
-  for (Index i = 0; i < subjects(); ++i) {
-    const double* given = logs.col(i).data();
-    double* cell = cells.col(i).data();
-#pragma omp simd
-    for (Index j = 0; j < count; ++j) {
-      const double log = given[j] > -kInfinity ? given[j] - centre : 0;
-      cell[kDetected * count + j] = given[j] > -kInfinity ? 1. : 0.;
-      cell[kLog * count + j] = log;
-      cell[kObserved * count + j] = given[j] == given[j] ? 1. : 0.;
-      cell[kLogSquared * count + j] = log * log;
-    }
-    totals += cells.col(i);
-  }
-  const bool complete = total(kObserved) == logs.size();
-  informative_rows = count * (design.variance_follows_mean ? kStatistics
-                              : complete                   ? kObserved
-                                                           : kLogSquared);
-}
-
-Matrix cross_products(const Study& study, const Covariates& covariates, Statistic which) {
-  Matrix products = Matrix::Zero(covariates.size(), covariates.size());
-  Array values(study.biomarkers());
-  for (Index c = 0; c < covariates.size(); ++c) {
-    check_interrupt();
-    const Vector unit = Vector::Unit(covariates.size(), c);
-    for (Index i = 0; i < study.subjects(); ++i) {
-      covariates.add_effect(i, unit, values.setZero());
-      covariates.add_gradient(i, values *= study.statistic(which, i), products.col(c));
-    }
-  }
-  return products;
-}
 
 Parameters::Parameters(const Design& design, const Vector& vector)
     : point(vector),
