@@ -28,6 +28,7 @@ STUDY_BYTES = 1_000_000
 BIOMARKERS = 10_000
 CONCENTRATIONS = 10_000_000  # subjects times biomarkers
 CONCENTRATIONS_BY_CLASS = 40_000_000
+COMPOSITE_TERMS = 10**11  # counting 100 for the double integral of a pair of cells
 JOINT_CLASSES = 20
 JOINT_TERMS = 50  # in each formula
 JOINT_DRAWS = 20_000_000  # of the simulated likelihood

@@ -47,7 +47,7 @@ def test_each_method_recovers_the_truth_on_any_number_of_threads(data, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_covariates_limits_and_a_varying_variance(truth, method):
     rng = np.random.default_rng(1)
-    shape = (40, 16) if method == "composite" else (250, 24)
+    shape = (24, 16) if method == "composite" else (250, 24)
     values = replace(
         truth,
         alpha=(-6, 1),
@@ -127,6 +127,18 @@ def test_falling_biomarkers_are_reported_as_rising(truth):
     fit = joint.fit(data, seed=1)
     assert fit.parameters.alpha[1] > 0 > fit.parameters.beta[1]
     assert (fit.predict().idxmax(axis=1) == 2 - data.true_classes).mean() > 0.97
+
+
+def test_small_end_classes_do_not_upset_the_others_spacing(truth):
+    rare = replace(
+        truth, pi=(0.05, 0.4, 0.1, 0.4, 0.05), sigma1=0.5, rho=0, eta=(4, 0.5), tau=0.707
+    )
+    for seed in range(55):
+        data = joint.simulate(rare, 120, 40, seed=seed)
+        assert (
+            joint.fit(data, joint.Model(5), seed=seed).loglik
+            > joint.loglik(data, rare, seed=1).value
+        )
 
 
 def test_predictions(data, fit):

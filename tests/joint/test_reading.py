@@ -63,6 +63,13 @@ def test_options_settle_what_is_ambiguous():
     assert "Kept for formulas: age" in data.describe()
 
 
+def test_a_row_without_any_value_is_stated():
+    assert (
+        "neither an outcome nor a concentration: 1"
+        in joint.load(FRAME.reindex(range(5))).describe()
+    )
+
+
 def test_substituted_non_detects_are_asked_about(data):
     frame = data.to_frame()
     filled = frame.assign(x2=frame["x2"].replace(0, frame["x2"][frame["x2"] > 0].min() / 2))
@@ -97,3 +104,5 @@ def test_bad_options_are_named(call, message):
 def test_input_past_a_limit_is_refused(truth):
     with pytest.raises(InputError, match="Too many concentrations"):
         joint.simulate(truth, 10**9, 100)
+    with pytest.raises(InputError, match="lag="):
+        joint.composite_loglik(joint.simulate(truth, 20_000, 2), truth)

@@ -72,6 +72,8 @@ class Data:
             f"Of all cells, {np.mean(self.concentrations == 0):.1%} are non-detects and "
             f"{absent.mean():.1%} are missing.",
         ]
+        if blank := int((absent.all(axis=1) & np.isnan(self.outcome)).sum()):
+            sentences.append(f"Rows with neither an outcome nor a concentration: {blank:,}.")
         if len(never):
             sentences.append(f"Never detected: {listing(self.biomarkers[j] for j in never)}.")
         if self.limits is not None:

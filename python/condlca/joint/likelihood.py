@@ -114,6 +114,10 @@ def composite_loglik(
     encoding, point = _encode(data, parameters, model)
     items = paired_items(encoding.data, margins)
     reach = items if lag is None else min(whole_number("lag", lag, 1), items)
+    if margins != "subjects":
+        work = encoding.work * min(reach, items // 2)
+        work *= encoding.model.classes * 100 if margins == "subject_pairs" else 1
+        limits.check("terms in the sum (lag= takes fewer pairs)", work, limits.COMPOSITE_TERMS)
     study, previous = encoding.study(), np.inf
     with progress("Composite likelihood", threads) as bar:
         for fineness in (1.5, 3, 6, 12):

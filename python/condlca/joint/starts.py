@@ -116,21 +116,56 @@ def search(encoding: Encoding, study: core.Study, rng: np.random.Generator, bar:
     start, cuts = core.State(guess.point, guess.effects), labellings(guess.scores, classes, rng)
     size = 1 if classes == 1 else max(5, 3 * classes - 3)
     states: list[core.State] = []
-    for _ in range(_MOST_BATCHES):
-        labels = list(islice(cuts, size))
-        states += core.climb(
-            study, encoding.free, [start] * size, labels, _ITERATIONS, bar.batch(size)
-        )
+
+    def climb(labels: list[Labels]) -> None:
+        starts, runner = [start] * len(labels), bar.batch(len(labels))
+        states.extend(core.climb(study, encoding.free, starts, labels, _ITERATIONS, runner))
         states.sort(key=lambda state: -state.value)
-        times = sum(state.value >= states[0].value - _SAME_HEIGHT for state in states)
-        if times >= _TIMES_FOUND or classes == 1:
+
+    def times_found() -> int:
+        return sum(state.value >= states[0].value - _SAME_HEIGHT for state in states)
+
+    for _ in range(_MOST_BATCHES):
+        climb(list(islice(cuts, size)))
+        if times_found() >= _TIMES_FOUND or classes == 1:
+            break
+    for _ in range(classes - 2):
+        best = states[0]
+        chances = core.classify(study, best.point, [best.effects], np.ones(1), bar.batch(0))
+        moves = _with_smallest_class_moved(chances)
+        if classes > 3:
+            moves += _with_an_end_split(chances.argmax(axis=1), guess.scores[:, 0], classes)
+        if moves:
+            climb(moves)
+        if states[0].value < best.value + _SAME_HEIGHT:
             break
     rivals = [states[0]]
     for state in states[1:]:
         close = state.value > states[0].value - _RIVAL_HEIGHT
         if close and len(rivals) < 3 and all(_differ(encoding, state, other) for other in rivals):
             rivals.append(state)
-    return Search(rivals, len(states), times)
+    return Search(rivals, len(states), times_found())
+
+
+def _with_smallest_class_moved(chances: Floats) -> list[Labels]:
+    """A nearly empty class may hold the others at the wrong spacing: try it in every place."""
+    sizes, classes = chances.mean(axis=0), chances.shape[1]
+    if sizes.min() > 0.25 / classes:
+        return []
+    rest = np.delete(chances, sizes.argmin(), axis=1).argmax(axis=1).astype(np.int32)
+    return [rest + (rest >= place) for place in range(classes)]
+
+
+def _with_an_end_split(labels: NDArray[np.intp], score: Floats, classes: int) -> list[Labels]:
+    """A small class at one end may be lost in its neighbour, while another is cut in two."""
+    moves = []
+    rising = score if np.vdot(score, labels - labels.mean()) > 0 else -score
+    for order, outward in ((labels, rising), (classes - 1 - labels, -rising)):
+        end = order == order.max()
+        beyond = end & (outward > (np.median(outward[end]) + outward[end].max()) / 2)
+        for merged in range(1, classes):
+            moves.append(np.where(beyond, classes - 1, order - (order >= merged)).astype(np.int32))
+    return moves
 
 
 def _differ(encoding: Encoding, one: core.State, other: core.State) -> bool:

@@ -13,9 +13,10 @@ from condlca.progress import Bar
 
 PRIOR_DRAWS = 1_000_000
 _LEAST_ESS = 25
-_FIRST_PAIRS, _MOST_PAIRS = 64, 4096
+_FIRST_PAIRS, _MOST_PAIRS, _MOST_ANNEALED_PAIRS = 64, 4096, 512
 # A standard error, and the most work (cells times classes times draws) to spend on reaching it.
-_GOALS = ((0.01, 3e8), (0.1, 2e10))
+_GOALS = ((0.01, 3e8), (0.05, 1e10))
+_OVERHEAD = 3000  # of a pass over the data, in cells
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,7 +91,7 @@ def sample_effects(
     for steps in (0, 8, 32, 128):
         logs, effects = weigh(_FIRST_PAIRS, steps, kept)
         first = Loglik.from_weights(logs, "laplace")
-        cost = cells * (1 + 3 * steps)
+        cost = (cells + _OVERHEAD) * (1 + 3 * steps)
         if first.ess > 0.3 * first.draws or 8 * cost * _FIRST_PAIRS > _GOALS[-1][1]:
             break
     shares = (
@@ -104,7 +105,8 @@ def sample_effects(
         wanted = max(
             min(_FIRST_PAIRS * (first.se / se) ** 2, work / cost / 2) for se, work in _GOALS
         )
-        if (more := int(min(wanted, _MOST_PAIRS / (1 + 3 * steps))) - _FIRST_PAIRS) > 0:
+        most = _MOST_ANNEALED_PAIRS if steps else _MOST_PAIRS
+        if (more := int(min(wanted, most)) - _FIRST_PAIRS) > 0:
             logs = np.r_[logs, weigh(more, steps, 0)[0]]
     loglik = Loglik.from_weights(logs, "laplace")
     return Sample(
