@@ -8,11 +8,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import minimize
+
 from condlca import joint
 from condlca.joint.encoding import TAU
 from condlca.joint.native import core
 from condlca.progress import runner
-from scipy.optimize import minimize
 
 
 def methods(data):

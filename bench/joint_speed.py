@@ -14,6 +14,7 @@ from itertools import islice
 from multiprocessing import get_context
 
 import numpy as np
+
 from condlca import joint
 from condlca.joint.encoding import XI, Encoding
 from condlca.joint.starts import Guess, labellings

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from condlca import joint
 from joint_truths import BIOMARKERS, TRUTHS
 

@@ -13,7 +13,7 @@ from condlca.data.table import input_index
 from condlca.display.document import Displayed, Document
 from condlca.errors import Problem
 from condlca.joint import showing
-from condlca.joint.bootstrap import Bootstrap, bootstrap
+from condlca.joint.bootstrap import bootstrap
 from condlca.joint.data import Data, Floats
 from condlca.joint.encoding import ALPHA0, Encoding
 from condlca.joint.estimators import Estimate, carried
@@ -24,6 +24,7 @@ from condlca.joint.problems import find_problems
 from condlca.joint.simulation import simulate_like
 from condlca.native import resolve_seed
 from condlca.progress import runner
+from condlca.replicates import Bootstrap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
