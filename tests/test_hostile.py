@@ -4,6 +4,7 @@ CONDLCA_EXAMPLES sets how many generated cases each test tries.
 """
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -128,16 +129,36 @@ def try_sample(rng):
     check_everything(posterior)
 
 
+def try_analyze(rng):
+    try:
+        data = some_data(rng)
+        if data.n > 2000:
+            return
+        model = pick(rng, None, None, some_model(rng, data))
+        analysis = cl.analyze(data, model, seed=1)
+    except cl.InputError:
+        return
+    assert "nan" not in str(analysis).split()
+    assert analysis.summary().notna().all(axis=None)
+    json.dumps(analysis.to_dict(), allow_nan=False)
+
+
 @generated
 @given(st.integers(0, 2**32))
 def test_fits_of_generated_studies(seed):
     try_fit(np.random.default_rng(seed))
 
 
-@settings(generated, max_examples=generated.max_examples // 2)
+@settings(generated, max_examples=generated.max_examples // 3)
 @given(st.integers(0, 2**32))
 def test_posteriors_of_generated_studies(seed):
     try_sample(np.random.default_rng(seed))
+
+
+@settings(generated, max_examples=generated.max_examples // 5)
+@given(st.integers(0, 2**32))
+def test_analyses_of_generated_studies(seed):
+    try_analyze(np.random.default_rng(seed))
 
 
 JUNK = [None, True, -1, 0, 0.5, 10**400, np.nan, np.inf, 1j, "", "x", b"x", [], [None], [[]], {}]

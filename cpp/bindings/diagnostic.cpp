@@ -5,6 +5,8 @@
 namespace condlca {
 namespace {
 
+constexpr Index kQuickResults = 100'000;  // fewer are not worth a thread that Ctrl-C can stop
+
 // A row per parameter: its domain, its prior's kind, and the prior's four numbers.
 std::vector<Parameter> parameters_from(const RowMatrix& rows) {
   std::vector<Parameter> parameters;
@@ -65,7 +67,7 @@ void bind_diagnostic(py::module_& module) {
             ((py::isinstance<Kinds>(block) ? blocks.push_back(block.cast<Kinds>()) : void()), ...);
         }(blocks.data());
         const auto build = [&] { return Likelihood(patterns, classes, shares, std::move(blocks)); };
-        return patterns.results.size() < 100'000 ? build() : runner(build);
+        return patterns.results.size() < kQuickResults ? build() : runner(build);
       }));
 
   py::class_<Simulated>(module, "Simulated", local)
@@ -92,8 +94,8 @@ void bind_diagnostic(py::module_& module) {
   py::class_<GibbsSweep, Sweep>(module, "GibbsSweep", local).def(py::init<const Density&>());
 
   module.def("distinct_rows", [](const Results& results, const Indices& kind) {
-    py::gil_scoped_release released;
-    const Distinct rows = distinct_rows(results, first_tests(results.cols()), kind);
+    const auto find = [&] { return distinct_rows(results, first_tests(results.cols()), kind); };
+    const Distinct rows = results.size() < kQuickResults ? find() : Runner{1, py::none()}(find);
     return std::pair<Indices, Indices>(rows.index, Indices::Map(rows.first.data(), rows.size()));
   });
 }

@@ -85,19 +85,13 @@ class Curvature:
 
     def estimate(self, measures: Measures) -> tuple[pd.DataFrame, Flags, Flags]:
         """The table; which of its rows are on a boundary; and which the likelihood leaves flat."""
-        from scipy.sparse import csr_array, hstack
+        from scipy.sparse import csr_array, vstack
 
         estimate, scale = measures.compute(self.point[None])[0], _Scale(np.array(measures.scales))
         with np.errstate(all="ignore"):
-            gradient = hstack(
-                [
-                    csr_array(
-                        np.nan_to_num(slopes(measures.compute, self.point, part).T, False, 0, 0, 0)
-                    )
-                    for part in _parts(len(self.point))
-                ],
-                format="csr",
-            )
+            parts = (slopes(measures.compute, self.point, part) for part in _parts(len(self.point)))
+            finite = (np.nan_to_num(part, posinf=0, neginf=0) for part in parts)
+            gradient = vstack([csr_array(part) for part in finite]).T.tocsr()
             span = np.array([estimate, estimate])
             for part in _parts(len(self.ends)):
                 values = np.vstack([span, measures.compute(self.ends[part])])
@@ -181,12 +175,13 @@ def _roots(information: Floats, held: Flags) -> tuple[Floats, Floats]:
     for first in range(0, len(root), _BLOCK):
         block = slice(first, first + _BLOCK)
         free, earlier = ~held[block], root[:first, :first]
+        root[:, block][np.abs(root[:, block]) < 1e-14] = 0  # subnormal products are very slow
         explained = earlier.T @ root[:first, block]
         rest = root[block, block] - explained.T @ explained
         curvatures, axes = np.linalg.eigh(rest[np.ix_(free, free)])
         directions = np.zeros((len(root), len(curvatures)))
         directions[block][free] = axes
-        directions[:first] = -earlier @ (explained[:, free] @ axes)
+        directions[:first] = earlier @ (explained[:, free] @ -axes)
         curved = curvatures > _FLAT
         root[:, block] = 0
         root[:, first : first + curved.sum()] = directions[:, curved] / np.sqrt(curvatures[curved])
