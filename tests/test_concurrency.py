@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 
 import condlca as cl
+from condlca import progress
 from condlca.replicates import replicate
 
 TRUTH = {"prevalence": 0.4, "se": [0.9, 0.8, 0.85, 0.7], "sp": [0.9, 0.95, 0.8, 0.85]}
@@ -97,8 +99,21 @@ def test_a_dask_cluster_gives_the_same_numbers_also_when_a_worker_is_lost(fit):
         assert all(future.exception() is None for future in submitted)
 
 
+@pytest.mark.parametrize("where", ["terminal", "notebook", "pipe"])
+def test_a_bar_shows_on_long_work_only_where_someone_is_watching(where, monkeypatch, capsys, fit):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: where == "terminal")
+    if where == "notebook":
+        monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    fit.bootstrap(4, seed=1)
+    shown = capsys.readouterr()
+    assert shown.out == "" and ("Bootstrap  50%" in shown.err) == (where != "pipe")
+
+
 def wide(subjects, tests):
-    return cl.simulate(subjects, prevalence=0.4, se=[0.7] * tests, sp=[0.7] * tests, loading=1, seed=1)
+    return cl.simulate(
+        subjects, prevalence=0.4, se=[0.7] * tests, sp=[0.7] * tests, loading=1, seed=1
+    )
 
 
 LONG_CALLS = {
@@ -109,7 +124,8 @@ LONG_CALLS = {
     "bootstrap": lambda: partial(cl.fit(DATA, EFFECT, starts=2).bootstrap, 100_000),
     "compare": lambda: partial(cl.compare, DATA, {1: cl.Model(), 2: EFFECT}, bootstrap=100_000),
     "plan": lambda: partial(cl.plan, [200], **TRUTH, loading=1, replicates=100_000),
-    "errors": lambda: cl.fit(wide(500, 2000), starts=1).summary,
+    "many patterns": lambda: partial(cl.fit, wide(200_000, 60), starts=1),
+    "errors": lambda: cl.fit(wide(200, 2000), starts=1).summary,
 }
 
 
@@ -127,7 +143,8 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(name, fit):
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            call()
+            while True:  # however fast the machine
+                call()
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)

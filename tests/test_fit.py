@@ -125,6 +125,32 @@ def test_two_dependent_tests_are_not_identified_in_any_number_of_populations(pop
     assert not cl.fit(data, starts=2, seed=1)._unidentified.any()
 
 
+@pytest.mark.parametrize(
+    ("tests", "model", "identified"),
+    [
+        (3, cl.Model(), True),
+        (4, cl.Model(3), False),  # 14 parameters for 15 degrees of freedom (Goodman 1974)
+        (5, cl.Model(3), True),
+        (4, SHARED, True),
+        (5, cl.Model(dependence=[cl.RandomEffect()]), True),
+        (5, cl.Model(dependence=[cl.RandomEffect(["test1", "test2"], within="diseased")]), False),
+        (4, cl.Model(dependence=[cl.Covariance("test1", "test2")]), True),
+    ],
+)
+def test_identification_goes_by_the_rank_and_not_the_count(tests, model, identified):
+    data = cl.simulate(500, prevalence=0.4, se=[0.8] * tests, sp=[0.9] * tests, loading=1, seed=1)
+    fit = cl.fit(data, model, starts=4, seed=1)
+    assert (kinds(fit.bootstrap(2, seed=1)) >= {"not_identified"}) != identified
+    assert identified or "not_identified" in kinds(fit)
+
+
+def test_a_formula_of_the_population_gives_the_free_prevalences():
+    data = cl.example("tuberculosis")
+    free = cl.fit(data, seed=1).summary()
+    regressed = cl.fit(data, cl.Model(prevalence="~ population"), seed=1).summary()
+    pd.testing.assert_frame_equal(regressed.loc[free.index], free, atol=1e-4)
+
+
 def test_more_parameters_than_degrees_of_freedom_is_refused():
     with pytest.raises(cl.InputError, match=r"5 parameters.*only 3 degrees"):
         cl.fit(cl.example("strongyloides"))

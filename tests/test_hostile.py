@@ -233,6 +233,13 @@ def sampled(*dependence, **priors):
         (lambda: sampled(se={"tset1": cl.Beta(2, 1)}), "'tset1'"),
         (lambda: sampled(se=cl.Normal(0, 1)), "se must be Beta"),
         (lambda: sampled(cl.RandomEffect(positive=True), loading=cl.Fixed(-1)), "negative"),
+        (
+            lambda: sampled(
+                cl.RandomEffect(loadings="shared"),
+                loading={"test1": cl.Normal(0, 1), "test2": cl.Normal(0, 2)},
+            ),
+            "share loading have different priors",
+        ),
         (lambda: sampled(se=cl.Fixed(0.1), sp=cl.Fixed(0.2)), "order"),
         (lambda: cl.simulate(5, **TRUTH | {"se": {0.9, 0.8}, "sp": [1, 1]}), "se is a set"),
         (lambda: cl.simulate(5, **TRUTH, cov={("test1", "test2"): (0.2, 0)}), "cov is larger"),

@@ -6,12 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import Any
 
 from condlca.native import core, thread_count
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 QUIET_SECONDS = 1.0
 _bar_is_open = ContextVar("bar_is_open", default=False)
@@ -43,7 +40,7 @@ class Bar:
         self._label, self.threads, self._visible = label, threads, visible
         self._started = time.monotonic()
         self._planned = 0
-        self._display: Progress | None = None
+        self._display: Any = None
 
     def batch(self, steps: int) -> "core.Runner":
         """The runner for a call into the core that will report `steps` steps."""
@@ -57,17 +54,17 @@ class Bar:
         if not self._visible or time.monotonic() - self._started < QUIET_SECONDS:
             return
         if self._display is None:
-            from rich.console import Console
-            from rich.progress import Progress
+            from tqdm import tqdm
 
-            self._display = Progress(console=Console(stderr=True), transient=True)
-            self._display.add_task(self._label)
-            self._display.start()
-        self._display.update(self._display.task_ids[0], completed=done, total=total or None)
+            # Plain text, which a notebook shows without widgets.
+            layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}"
+            self._display = tqdm(desc=self._label, leave=False, bar_format=layout)
+        self._display.n, self._display.total = min(done, total), total or None
+        self._display.refresh()
 
     def close(self) -> None:
         if self._display is not None:
-            self._display.stop()
+            self._display.close()
 
 
 @contextmanager

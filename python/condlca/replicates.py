@@ -35,6 +35,7 @@ class Bootstrap(Displayed):
     estimate: pd.Series
     draws: pd.DataFrame
     failures: tuple[str, ...]
+    _doubts: tuple[Problem, ...] = ()  # about the fit, which resampling does not settle
 
     @classmethod
     def of(cls, estimate: pd.Series, run: Replicates[Any]) -> "Bootstrap":
@@ -51,7 +52,7 @@ class Bootstrap(Displayed):
     @property
     def problems(self) -> tuple[Problem, ...]:
         total = len(self.draws) + len(self.failures)
-        return tuple(
+        return self._doubts + tuple(
             Problem("not_converged", f"{times:,} of {total:,} replicates were left out. {reason}")
             for reason, times in Counter(self.failures).items()
         )

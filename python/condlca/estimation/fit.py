@@ -72,7 +72,7 @@ class Fit(Result):
         self, replicates: int = 1000, *, seed: int | None = None, executor: Executor | None = None
     ) -> Bootstrap:
         """Refit to subjects resampled within populations, with classes matched to this fit's."""
-        return bootstrap(
+        resampled = bootstrap(
             self._layout,
             self._objective,
             self._optima,
@@ -81,6 +81,13 @@ class Fit(Result):
             seed,
             executor,
         )
+        if not self._unidentified.any():
+            return resampled
+        message = (
+            f"The data cannot identify {self._listed(self._unidentified)}, so the spread of the "
+            "replicates is no measure of their uncertainty."
+        )
+        return replace(resampled, _doubts=(Problem("not_identified", message),))
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:

@@ -14,7 +14,7 @@ from condlca.model.priors import Fixed
 from condlca.native import next_seed
 from condlca.progress import runner
 
-_MOST_PARAMETERS = 500  # beyond it the Jacobian is too dear
+_MOST_PARAMETERS = 500  # beyond it the Jacobian is too dear, and a count must do
 _ENOUGH_POPULATIONS = 30  # of one design: more cannot identify anything further
 _STEP = 1e-5
 
@@ -57,7 +57,7 @@ def unidentified(layout: Layout) -> NDArray[np.bool_]:
     free = [not isinstance(parameter.prior, Fixed) for parameter in layout.assembly.parameters]
     coordinates = np.flatnonzero(chosen[free])
     if not 0 < len(coordinates) <= _MOST_PARAMETERS:
-        return moving
+        return moving | (len(layout.free) > degrees_of_freedom(layout))
     rng = np.random.default_rng(0)
     point = _generic_point(layout, rng)
     part = layout.with_patterns(layout.patterns[probed[layout.patterns.population]])

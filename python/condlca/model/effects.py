@@ -165,7 +165,12 @@ def _add_loadings(
         for group in groups:
             label = "|".join([",".join(group)] * (not bare) + in_class)
             name = f"loading[{label}]" if label else "loading"
-            stated = assembly.stated("loading", *[label] * bool(label), *group)
+            own = [label] * bool(label)
+            stated, *others = {assembly.stated("loading", *own, test) for test in group} - {
+                None
+            } or {None}
+            if others:
+                raise InputError(f"The tests that share {name} have different priors for it.")
             prior = stated or DEFAULTS["loading"]
             assembly.statements[name] = _stated(prior, positive)
             added.append(
