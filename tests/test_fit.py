@@ -229,7 +229,7 @@ def test_compare_gives_the_criteria_and_goes_on_without_a_refused_model(plain):
     assert row["bic"] == plain.bic and row["aic3"] == pytest.approx(33 - 2 * plain.loglik)
     g2 = 2 * special.rel_entr(counts["observed"], counts["expected"]).sum()
     assert (row["g2"], row["df"]) == (pytest.approx(g2), 20)
-    entropy = special.entr(plain.predict()).sum(axis=None) / (2000 * np.log(2))
+    entropy = special.entr(plain.predict().to_numpy()).sum() / (2000 * np.log(2))
     assert row["entropy"] == pytest.approx(1 - entropy)
     assert table["bic"].idxmin() == "two" and table.loc["many", "note"] == "too many parameters"
 

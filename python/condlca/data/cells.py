@@ -131,7 +131,7 @@ def tidy_column(column: pd.Series, decimal: str = ".") -> Any:
         return column.to_numpy()
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array
-    codes, distinct = factorize(column.array)
+    codes, distinct = factorize(column.to_numpy() if column.dtype == object else column.array)
     distinct = [_plain(value) for value in distinct]
     other = _OTHER_MARK[decimal]
     texts = (value for value in distinct if isinstance(value, str))
