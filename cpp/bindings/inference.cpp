@@ -75,11 +75,11 @@ void bind_inference(py::module_& module) {
       });
 
   py::class_<Sweep>(module, "Sweep", py::module_local());
-  py::class_<TMixture::Component>(module, "Mode", py::module_local())
+  py::class_<Mixture::Component>(module, "Mode", py::module_local())
       .def(py::init<double, Vector, Matrix>());
   py::class_<Sampler>(module, "Sampler", py::module_local())
       .def(py::init([](const LogDensity& density, const Sweep* sweep,
-                       const std::vector<TMixture::Component>& modes, int chains, double draws,
+                       const std::vector<Mixture::Component>& modes, int chains, double draws,
                        std::uint64_t seed, const Runner& runner) {
         return runner([&] {
           auto sampler = std::make_unique<Sampler>(density, sweep, modes, chains, seed);

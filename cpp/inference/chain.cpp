@@ -32,14 +32,14 @@ void Chain::move_locally(const Matrix& root, bool adapting) {
   log_weight_known_ = false;
 }
 
-double Chain::log_weight(const TMixture& proposal) {
+double Chain::log_weight(const Mixture& proposal) {
   if (!std::exchange(log_weight_known_, true))
     log_weight_ = density_->evaluate(point_, nullptr) - proposal.log_density(point_.array())[0];
   return log_weight_;
 }
 
 // The chance of moving depends on the place, so a Metropolis test must allow for it.
-void Chain::move_if_stuck(const Matrix& root, const TMixture& proposal, double stuck_log_weight) {
+void Chain::move_if_stuck(const Matrix& root, const Mixture& proposal, double stuck_log_weight) {
   const auto chance = [&] {
     return std::clamp(std::exp(tune("GP", 1) * (log_weight(proposal) - stuck_log_weight)), tune("GMIN", 0.02), 1.);
   };
@@ -50,7 +50,7 @@ void Chain::move_if_stuck(const Matrix& root, const TMixture& proposal, double s
   if (random_.uniform() * chance_before > chance()) point_.swap(candidate_), log_weight_ = log_weight_before;
 }
 
-void Chain::jump(const TMixture& proposal, int attempts) {
+void Chain::jump(const Mixture& proposal, int attempts) {
   if (attempts > 0) log_weight(proposal);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     check_interrupt();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inference/nuts.hpp"
-#include "inference/t_mixture.hpp"
+#include "inference/mixture.hpp"
 
 namespace condlca {
 
@@ -34,18 +34,19 @@ class Chain {
 
   // Moves locally with a chance that rises to one as the importance weight does to the given one:
   // just where jumps are refused.
-  void move_if_stuck(const Matrix& root, const TMixture& proposal, double stuck_log_weight);
+  void move_if_stuck(const Matrix& root, const Mixture& proposal, double stuck_log_weight);
 
   // Of the density over the proposal, here.
-  double log_weight(const TMixture& proposal);
+  double log_weight(const Mixture& proposal);
 
   // Independence Metropolis-Hastings steps. Call `forget_proposals` when the proposal changes.
-  void jump(const TMixture& proposal, int attempts);
+  void jump(const Mixture& proposal, int attempts);
   void forget_proposals() { unused_ = 0, log_weight_known_ = false; }
 
   // The next adaptation begins with large corrections again.
   void restart_adaptation() { adaptations_ = std::min(adaptations_, 8); }
 
+  void restart_at(const Vector& point) { point_ = point, log_weight_known_ = false; }
   const Vector& point() const { return point_; }
 
   Tally tally;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <functional>
+#include <numeric>
 
 #include "numerics/tune.hpp"
 
@@ -27,7 +28,7 @@ Array tamed(const Array& log_weights) {
 }  // namespace
 
 Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
-                 std::vector<TMixture::Component> modes, int chains, std::uint64_t seed)
+                 std::vector<Mixture::Component> modes, int chains, std::uint64_t seed)
     : density_(density.clone()),
       sweeps_(sweep != nullptr),
       reported_chains_(chains),
@@ -43,7 +44,7 @@ Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
   double total = 0;
   for (auto& mode : modes) total += mode.weight = std::pow(mode.weight, 0.25);
   for (auto& mode : modes) mode.weight /= total;
-  proposal_ = fitted_ = TMixture(modes);
+  proposal_ = fitted_ = Mixture(modes);
   guards_ = std::move(modes);
   for (auto& guard : guards_)
     guard.weight *= kGuardShare / (1 - kGuardShare),
@@ -81,10 +82,15 @@ Sampler::Sample Sampler::weigh_proposals(Index count) {
     for (Index i = 0; i < kChunk; ++i) {
       check_interrupt();
       log_weights[chunk * kChunk + i] =
-          tune("BETA", 0.8) * canonical_value(density, point = drawn.col(i)) - log_proposals[i];
+          tune("BETA", 0.95) * canonical_value(density, point = drawn.col(i)) - log_proposals[i];
     }
   });
   streams_ += chunks;
+  std::vector<Index> order(points.cols());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::partial_sort(order, order.begin() + 8, std::greater(), [&](Index i) { return log_weights[i]; });
+  order.resize(8);
+  worst_ = points(Eigen::all, order);
   return {std::move(points), tamed(log_weights)};
 }
 
@@ -108,12 +114,13 @@ void Sampler::refit(const Sample& proposals, const Sample& pilot, bool may_grow)
   fitted_ = fitted_.refitted(pool_.points, pool_.weights, may_grow ? tune("MOST", 24) : 0);
   for (int step = 0; step < (may_grow ? tune("EM", 3) : 0); ++step)
     fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
+  if (may_grow && tune("BIRTH", 2) > 0) fitted_ = fitted_.extended(worst_.leftCols(tune("BIRTH", 2)), tune("BW", 0.02));
   auto components = fitted_.components();
   double total = 0;
   for (auto& component : components) total += component.weight = std::pow(component.weight, tune("EQ", 0.7));
   for (auto& component : components) component.weight /= total;
   components.insert(components.end(), guards_.begin(), guards_.end());
-  proposal_ = TMixture(std::move(components));
+  proposal_ = Mixture(std::move(components));
   root_ = fitted_.typical_root();
 }
 
@@ -136,6 +143,7 @@ void Sampler::warm_up(double draws) {
        ++round, count *= tune("GROW", 1.3)) {
     const Sample pilot = run_pilot(tune("PM", 10)), proposals = weigh_proposals(count);
     const double efficiency = proposals.weights.mean();
+    if (tune("TELE", 0)) for (int k = 0; k < 4; ++k) chains_[k].restart_at(worst_.col(k));
     refit(proposals, pilot, efficiency < 0.6);
     spent += count + tally().local_cost;
     if (tune("V", 0))

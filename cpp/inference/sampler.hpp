@@ -14,7 +14,7 @@ class Sampler {
  public:
   // `modes` are Laplace approximations, the heaviest first. If its root is a single column, for a
   // diagonal, the chains move locally only.
-  Sampler(const LogDensity& density, const Sweep* sweep, std::vector<TMixture::Component> modes,
+  Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes,
           int chains, std::uint64_t seed);
 
   // Spends about as much as `draws` draws, over all chains, will then cost.
@@ -43,10 +43,11 @@ class Sampler {
   std::uint64_t seed_, streams_ = 0;
   std::vector<Chain> chains_;
 
-  std::vector<TMixture::Component> guards_;  // keep every mode within the proposal's reach
-  TMixture fitted_, proposal_;
+  std::vector<Mixture::Component> guards_;  // keep every mode within the proposal's reach
+  Mixture fitted_, proposal_;
   Sample pool_;
   Matrix root_;
+  Table worst_;
 
   int jumps_per_draw_ = 0;
   double local_cost_ = 1, stuck_log_weight_ = -kInfinity;

@@ -11,13 +11,15 @@
 
 namespace condlca {
 
-// Coefficients from the highest power down.
+// Coefficients from the highest power down. Even and odd powers are summed apart, which halves the
+// chain of operations that wait for each other.
 template <std::size_t N>
 [[gnu::always_inline]] inline double polynomial(const std::array<double, N>& c, double x) {
-  double sum = c[0];
+  const double squared = x * x;
+  double sums[2] = {c[0], c[1]};
 #pragma GCC unroll 16
-  for (std::size_t k = 1; k < N; ++k) sum = sum * x + c[k];
-  return sum;
+  for (std::size_t k = 2; k < N; ++k) sums[k % 2] = sums[k % 2] * squared + c[k];
+  return sums[N % 2] * x + sums[1 - N % 2];
 }
 
 // exp(x) for x <= 709; zero where the result would be subnormal.

@@ -77,7 +77,7 @@ def run_chains(
     layout: Layout, gibbs: bool, draws: int | None, count: int, rng: np.random.Generator, bar: Bar
 ) -> Chains:
     modes = [core.Mode(*mode) for mode in laplace_modes(layout, rng, bar)]
-    objective = Objective(penalty=None, precision=4)
+    objective = Objective(penalty=None, precision=2)
     # Cheap models get more draws than the diagnostics need, so that their quantiles are steady too.
     planned = draws or -(
         -int(np.clip(1e5 / (layout.work * 8 + len(layout.names)), 2000, 10_000)) // count
