@@ -7,12 +7,13 @@ namespace {
 
 constexpr Index kQuickResults = 100'000;  // fewer are not worth a thread that Ctrl-C can stop
 
-// A row per parameter: its domain, its prior's kind, and the prior's four numbers.
+// A row per parameter: its domain, its prior's kind, the prior's four numbers, and whether it is
+// stretched.
 std::vector<Parameter> parameters_from(const RowMatrix& rows) {
   std::vector<Parameter> parameters;
   for (const auto& row : rows.rowwise())
     parameters.push_back(
-        {Domain(int(row[0])), {Prior::Kind(int(row[1])), row[2], row[3], row[4], row[5]}});
+        {Domain(int(row[0])), {Prior::Kind(int(row[1])), row[2], row[3], row[4], row[5]}, row[6] != 0});
   return parameters;
 }
 

@@ -66,8 +66,18 @@ double Density::penalty() {
 }
 
 double Density::evaluate(const Vector& point, Vector* gradient) {
-  if (size() > 0 && !(point.cwiseAbs().sum() < kInfinity)) return -kInfinity;
+  if (!point.allFinite()) return -kInfinity;
   move_to(point);
+  return evaluate_here(point, gradient);
+}
+
+double Density::evaluate_if_canonical(const Vector& point) {
+  if (!point.allFinite()) return -kInfinity;
+  move_to(point);
+  return relabel() ? -kInfinity : evaluate_here(point, nullptr);
+}
+
+double Density::evaluate_here(const Vector& point, Vector* gradient) {
   values.d_value.setZero(), values.d_intercept.setZero(), values.d_spread.setZero();
   double total = labelling_.keep_in_order(values, objective_.barrier) + penalty();
   gradient_.resize(size());
@@ -104,7 +114,7 @@ void Density::guess_curvature(Vector& curvature) const {
   curvature.resize(size());
   for (Index i = 0; i < size(); ++i) {
     const int k = free_[i];
-    const auto& [domain, prior] = parameters_[k];
+    const auto& [domain, prior, stretched] = parameters_[k];
     const double each =
         domain == Domain::probability
             ? square(values.density[k] * mapped_[i].slope) / (values.below[k] * values.above[k])
@@ -121,7 +131,7 @@ void Density::guess_curvature(Vector& curvature) const {
 const Vector& Density::report() {
   reported_.resize(parameters_.size());
   for (Index k = 0; k < reported_.size(); ++k) {
-    const auto& [domain, prior] = parameters_[k];
+    const auto& [domain, prior, stretched] = parameters_[k];
     reported_[k] = !parameters_[k].free()          ? prior.a
                    : domain == Domain::probability ? values.below[k]
                                                    : values.value[k];
@@ -143,12 +153,14 @@ void Density::renumber(Vector& point, const std::vector<int>& order) {
   point_of(scratch_, point);
 }
 
-bool Density::canonicalise(Vector& point) {
-  if (!labelling_.exchangeable && labelling_.signs.empty()) return false;
+bool Density::relabel() {
+  const bool marginal = values.link == Link::probit;
+  return labelling_.relabel(values, likelihood.shares(), marginal ? values.below.data() : report().data(), scratch_);
+}
+
+void Density::canonicalise(Vector& point) {
   move_to(point);
-  if (!labelling_.relabel(values, likelihood.shares(), report(), scratch_)) return false;
-  point_of(scratch_, point);
-  return true;
+  if (relabel()) point_of(scratch_, point);
 }
 
 }  // namespace condlca

@@ -23,7 +23,8 @@ class Density final : public LogDensity {
   Index size() const override { return free_.size(); }
   double evaluate(const Vector& point, Vector* gradient) override;
   void guess_curvature(Vector& curvature) const override;
-  bool canonicalise(Vector& point) override;
+  void canonicalise(Vector& point) override;
+  double evaluate_if_canonical(const Vector& point) override;
 
   // Sets `values` and prepares the likelihood, without evaluating it.
   void move_to(const Vector& point);
@@ -46,7 +47,9 @@ class Density final : public LogDensity {
   Likelihood likelihood;
 
  private:
+  double evaluate_here(const Vector& point, Vector* gradient);
   double penalty();
+  bool relabel();  // into `scratch_`
 
   std::vector<Parameter> parameters_;
   std::vector<int> free_;

@@ -41,7 +41,7 @@ double Labelling::keep_in_order(Values& values, double strength) const {
   return total;
 }
 
-bool Labelling::relabel(const Values& values, const Shares& shares, const Vector& rates,
+bool Labelling::relabel(const Values& values, const Shares& shares, const double* rates,
                         Array& relabelled) const {
   bool changed = false;
   relabelled = values.value;
@@ -51,8 +51,8 @@ bool Labelling::relabel(const Values& values, const Shares& shares, const Vector
     changed = true;
   }
   const auto before = [&](int c, int d) {
-    return rates.segment(values.rate(c, 0), values.tests).sum() <
-           rates.segment(values.rate(d, 0), values.tests).sum();
+    return Array::Map(rates + values.rate(c, 0), values.tests).sum() <
+           Array::Map(rates + values.rate(d, 0), values.tests).sum();
   };
   bool ordered = true;
   for (int c = 1; c < values.classes && exchangeable; ++c) ordered &= !before(c, c - 1);

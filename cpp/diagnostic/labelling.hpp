@@ -21,7 +21,7 @@ struct Labelling {
   double keep_in_order(Values& values, double strength) const;
 
   // Writes the relabelled values and returns true, unless they were in order. `rates` are marginal.
-  bool relabel(const Values& values, const Shares& shares, const Vector& rates,
+  bool relabel(const Values& values, const Shares& shares, const double* rates,
                Array& relabelled) const;
 
   // Rewrites `relabelled` so that class c takes over from class order[c].

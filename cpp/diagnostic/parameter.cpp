@@ -12,7 +12,7 @@ double Parameter::fixed_value() const {
 
 Parameter::Mapped Parameter::map(double u) const {
   if (domain == Domain::real) return {u, 1};
-  if (domain == Domain::probability) {
+  if (domain == Domain::probability && !stretched) {
     const double pull = prior.kind == beta ? -u : 0;
     if (!prior.truncated()) return {u, 1, pull * u / 2, pull};
     const auto [below, above, density] = normal_tails(u);
@@ -36,7 +36,7 @@ Parameter::Mapped Parameter::map(double u) const {
 }
 
 double Parameter::coordinate_of(double value) const {
-  if (domain == Domain::loading) return std::asinh(value);
+  if (domain == Domain::loading || stretched) return std::asinh(value);
   if (domain == Domain::positive) return std::log(std::expm1(std::asinh(value)));
   if (!prior.truncated()) return value;
   const auto [below, above, density] = normal_tails(value);

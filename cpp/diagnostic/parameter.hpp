@@ -29,6 +29,9 @@ struct Prior {
 struct Parameter {
   Domain domain;
   Prior prior;
+  // Of a probability: its value is the sinh of the coordinate. A wide normal prior on an intercept
+  // leaves a long plateau where the rate is all but 0 or 1, and chains would wander on it.
+  bool stretched;
 
   struct Mapped {
     double value, slope;                      // slope: of the value in the coordinate

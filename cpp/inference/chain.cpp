@@ -24,7 +24,7 @@ void Chain::move_locally(const Matrix& root, bool adapting) {
         random_.uniform() < 0.1 ? random_.uniform(0.15, 0.8) : random_.uniform(0.9, 1.1);
     const auto transition =
         nuts_.move(*density_, point_, root, jitter * std::exp(log_step_size_), random_);
-    tally.local_cost += 2 * (transition.steps + 1), tally.divergences += transition.diverged;
+    tally.local_cost += 2 * (transition.steps + 1);
     if (adapting)
       log_step_size_ += 3 * (transition.acceptance - 0.8) / std::pow(++adaptations_ + 2, 0.75);
   }
@@ -59,7 +59,7 @@ void Chain::jump(const Mixture& proposal, int attempts) {
       log_proposals_ = proposal.log_density(proposals_), unused_ = proposals_.cols();
     }
     candidate_ = proposals_.col(--unused_);
-    const double log_weight = canonical_value(*density_, candidate_) - log_proposals_[unused_];
+    const double log_weight = density_->evaluate_if_canonical(candidate_) - log_proposals_[unused_];
     ++tally.jumps;
     if (log_weight >= log_weight_ || random_.uniform() < std::exp(log_weight - log_weight_))
       point_.swap(candidate_), log_weight_ = log_weight, ++tally.accepted;

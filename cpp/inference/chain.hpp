@@ -16,15 +16,15 @@ class Sweep {
   virtual double cost() const = 0;            // in evaluations of the density
 };
 
-// The density on canonical points only, where the jumps live. May change `point` if it is not one.
-inline double canonical_value(LogDensity& density, Vector& point) {
-  return density.canonicalise(point) ? -kInfinity : density.evaluate(point, nullptr);
-}
-
 class Chain {
  public:
   struct Tally {
-    double local_moves = 0, local_cost = 0, divergences = 0, jumps = 0, accepted = 0;
+    double local_moves = 0, local_cost = 0, jumps = 0, accepted = 0;
+
+    void operator+=(const Tally& other) {
+      local_moves += other.local_moves, local_cost += other.local_cost;
+      jumps += other.jumps, accepted += other.accepted;
+    }
   };
 
   Chain(const LogDensity& density, const Sweep* sweep, Vector start, Random random);
@@ -46,7 +46,6 @@ class Chain {
   // The next adaptation begins with large corrections again.
   void restart_adaptation() { adaptations_ = std::min(adaptations_, 8); }
 
-  void restart_at(const Vector& point) { point_ = point, log_weight_known_ = false; }
   const Vector& point() const { return point_; }
 
   Tally tally;

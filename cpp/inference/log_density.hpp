@@ -23,9 +23,11 @@ class LogDensity {
   // A rough, positive diagonal of the negative Hessian where the gradient was last evaluated.
   virtual void guess_curvature(Vector& curvature) const { curvature.setOnes(size()); }
 
-  // Moves `point` to the one that stands for all its images under the exact symmetries, and says
-  // whether it had to.
-  virtual bool canonicalise(Vector& /*point*/) { return false; }
+  // Moves `point` to the one that stands for all its images under the exact symmetries.
+  virtual void canonicalise(Vector& /*point*/) {}
+
+  // The value at such a point, and minus infinity at its other images.
+  virtual double evaluate_if_canonical(const Vector& point) { return evaluate(point, nullptr); }
 };
 
 // The parallel loop, with a private copy of the density for each worker: body(index, copy).

@@ -141,7 +141,7 @@ Mixture Mixture::refitted(const Table& points, const Array& weights, std::size_t
 
   std::vector<std::vector<Component>> successors(count);
   parallel_for(count, [&](Index k, int) {
-    if (evidence[k] < tune("DIE", 3) && evidence[k] < evidence.maxCoeff()) return;
+    if (evidence[k] < 1 && evidence[k] < evidence.maxCoeff()) return;
     const Component& old = components_[k];
     std::vector<Index> members;
     for (Index i = 0; i < points.cols(); ++i)

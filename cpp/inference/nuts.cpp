@@ -18,7 +18,7 @@ void Nuts::evaluate(Phase& phase) {
 bool Nuts::join(Stretch& earlier, const Stretch& later, bool favour_later) {
   const double log_odds = later.log_weight - earlier.log_weight;
   if (random_->uniform() < (favour_later ? std::exp(log_odds) : logistic_tails(log_odds).below))
-    earlier.chosen = later.chosen, earlier.chosen_value = later.chosen_value;
+    earlier.chosen = later.chosen;
   earlier.log_weight += softplus(log_odds);
 
   const auto runs_on = [](const auto& sum, const Vector& first, const Vector& last) {
@@ -52,10 +52,10 @@ bool Nuts::extend(Phase& end, double step, int depth, Stretch& stretch) {
 
   const double log_weight = end.value - end.momentum.squaredNorm() / 2 + initial_energy_;
   ++tally_.steps;
-  if (!(log_weight > -1000)) return tally_.diverged = true, false;
+  if (!(log_weight > -1000)) return false;
   tally_.acceptance += std::exp(std::min(log_weight, 0.));
   stretch.first_momentum = stretch.last_momentum = stretch.momentum_sum = end.momentum;
-  stretch.chosen = end.point, stretch.chosen_value = end.value, stretch.log_weight = log_weight;
+  stretch.chosen = end.point, stretch.log_weight = log_weight;
   return true;
 }
 
@@ -69,7 +69,7 @@ Nuts::Transition Nuts::move(LogDensity& density, Vector& point, const Matrix& ro
   evaluate(start);
   ends_[1] = start;
   initial_energy_ = start.momentum.squaredNorm() / 2 - start.value;
-  whole_.momentum_sum = start.momentum, whole_.chosen = point, whole_.chosen_value = start.value,
+  whole_.momentum_sum = start.momentum, whole_.chosen = point,
   whole_.log_weight = 0;
 
   for (int depth = 0; depth < kMaxDepth; ++depth) {
@@ -81,7 +81,7 @@ Nuts::Transition Nuts::move(LogDensity& density, Vector& point, const Matrix& ro
       break;
   }
   point = whole_.chosen;
-  tally_.value = whole_.chosen_value, tally_.acceptance /= tally_.steps;
+  tally_.acceptance /= tally_.steps;
   return tally_;
 }
 

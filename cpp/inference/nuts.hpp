@@ -9,9 +9,8 @@ namespace condlca {
 class Nuts {
  public:
   struct Transition {
-    double value, acceptance;
+    double acceptance;
     int steps;
-    bool diverged;
   };
 
   // Moves `point`. `root` times its transpose approximates the covariance; a single column stands
@@ -29,7 +28,7 @@ class Nuts {
   };
   struct Stretch {
     Vector first_momentum, last_momentum, momentum_sum, chosen;
-    double chosen_value, log_weight;
+    double log_weight;
   };
 
   void evaluate(Phase& phase);

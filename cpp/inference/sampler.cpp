@@ -4,56 +4,54 @@
 #include <cstdio>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "numerics/tune.hpp"
 
 namespace condlca {
 namespace {
 
-constexpr int kLeastChains = 4, kLeastRounds = 3, kMostRounds = 16;
+constexpr int kLeastChains = 4;
 constexpr Index kChunk = 128;
-constexpr double kGuardShare = 0.08;
+constexpr double kGuardShare = 0.06, kGoodEfficiency = 0.45;
+constexpr int kMostLearntSize = 48;  // with more coordinates, too few draws fall in any component
+constexpr std::size_t kMostStickingPoints = 400;  // per chain
 
-// Importance weights with the few largest cut down to the next, scaled to sum to their effective
+// Importance weights with those above `ceiling` cut down to it, scaled to sum to their effective
 // number. The cut keeps one lucky draw from dragging the whole fit after it.
-Array tamed(const Array& log_weights) {
-  Array sorted = log_weights;
-  const auto cut = sorted.begin() + static_cast<Index>(tune("CUT", 0.5) * std::sqrt(sorted.size()));
-  std::nth_element(sorted.begin(), cut, sorted.end(), std::greater());
-  if (!std::isfinite(*cut)) return Array::Zero(sorted.size());
-  const Array weights = (log_weights - *cut).min(0.).max(-100.).exp();
+Array tamed(const Array& log_weights, double ceiling) {
+  if (!std::isfinite(ceiling)) return Array::Zero(log_weights.size());
+  const Array weights = (log_weights - ceiling).min(0.).max(-100.).exp();
   return weights * (weights.sum() / weights.square().sum());
+}
+
+// Evens out the weights, since a light component that is proposed too seldom holds a chain long.
+void flatten(std::vector<Mixture::Component>& components, double power, double sum) {
+  double total = 0;
+  for (auto& component : components) total += component.weight = std::pow(component.weight, power);
+  for (auto& component : components) component.weight *= sum / total;
 }
 
 }  // namespace
 
-Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
-                 std::vector<Mixture::Component> modes, int chains, std::uint64_t seed)
-    : density_(density.clone()),
-      sweeps_(sweep != nullptr),
-      reported_chains_(chains),
-      seed_(seed),
-      root_(modes[0].root) {
+Sampler::Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes, int chains, std::uint64_t seed)
+    : density_(density.clone()), sweeps_(sweep != nullptr), reported_chains_(chains), seed_(seed), root_(modes[0].root), stuck_at_(chains) {
   // Chains start apart in the modes that could matter, so R-hat tells if they never meet.
-  const auto rivals = std::ranges::count_if(
-      modes, [&](const auto& mode) { return mode.weight > 0.005 * modes[0].weight; });
+  const auto rivals = std::ranges::count_if(modes, [&](const auto& mode) { return mode.weight > 0.005 * modes[0].weight; });
   for (int k = 0; k < std::max(chains, kLeastChains); ++k)
     chains_.emplace_back(density, sweep, modes[k % rivals].centre, Random(seed_, streams_++));
   if (root_.cols() < density.size()) return;
 
-  double total = 0;
-  for (auto& mode : modes) total += mode.weight = std::pow(mode.weight, 0.25);
-  for (auto& mode : modes) mode.weight /= total;
+  flatten(modes, 0.25, 1);
   proposal_ = fitted_ = Mixture(modes);
   guards_ = std::move(modes);
-  for (auto& guard : guards_)
-    guard.weight *= kGuardShare / (1 - kGuardShare),
-        guard.root *= 1 + tune("GW", 1) / std::sqrt(density.size());
+  flatten(guards_, 1, kGuardShare);
+  for (auto& guard : guards_) guard.root *= 1 + tune("GW", 1.5) / std::sqrt(density.size());
 }
 
 Sampler::Sample Sampler::run_pilot(int moves) {
   const Index count = moves * chains_.size();
-  Sample pilot{Table(density_->size(), count), Array::Constant(count, tune("PW", 0.5))};
+  Sample pilot{Table(density_->size(), count), Array::Constant(count, 0.5)};
   parallel_for(chains_.size(), [&](Index k, int) {
     Chain& chain = chains_[k];
     chain.tally = {};
@@ -64,11 +62,11 @@ Sampler::Sample Sampler::run_pilot(int moves) {
       chain.jump(proposal_, proposal_.empty() ? 0 : 6);
     }
   });
-  plan_moves();
   return pilot;
 }
 
-Sampler::Sample Sampler::weigh_proposals(Index count) {
+// Weighted towards the density raised to `power`.
+Sampler::Sample Sampler::weigh_proposals(Index count, double power) {
   const Index chunks = (count + kChunk - 1) / kChunk;
   Table points(density_->size(), chunks * kChunk);
   Array log_weights(points.cols());
@@ -81,119 +79,137 @@ Sampler::Sample Sampler::weigh_proposals(Index count) {
     Vector point;
     for (Index i = 0; i < kChunk; ++i) {
       check_interrupt();
-      log_weights[chunk * kChunk + i] =
-          tune("BETA", 0.95) * canonical_value(density, point = drawn.col(i)) - log_proposals[i];
+      const double log_weight = power * density.evaluate_if_canonical(point = drawn.col(i)) - log_proposals[i];
+      log_weights[chunk * kChunk + i] = std::isfinite(log_weight) ? log_weight : -kInfinity;
     }
   });
   streams_ += chunks;
-  std::vector<Index> order(points.cols());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::partial_sort(order, order.begin() + 8, std::greater(), [&](Index i) { return log_weights[i]; });
-  order.resize(8);
-  worst_ = points(Eigen::all, order);
-  return {std::move(points), tamed(log_weights)};
+
+  std::vector<Index> heaviest(points.cols());
+  std::iota(heaviest.begin(), heaviest.end(), 0);
+  const Index cut = 4 + static_cast<Index>(tune("CUT", 0.15) * std::sqrt(points.cols()));
+  std::ranges::partial_sort(heaviest, heaviest.begin() + cut + 1, std::greater(), [&](Index i) { return log_weights[i]; });
+  const double ceiling = log_weights[heaviest[cut]];
+  heaviest.resize(std::isfinite(ceiling) ? tune("BIRTH", 2) : 0);
+  neglected_ = points(Eigen::all, heaviest);
+  return {std::move(points), tamed(log_weights, ceiling)};
 }
 
-void Sampler::refit(const Sample& proposals, const Sample& pilot, bool may_grow) {
-  // Older rounds fade. Light points are thinned at random, which keeps the expected weights.
-  constexpr double kLightest = 0.4;
-  Random random(seed_, streams_++);
-  pool_.weights *= tune("FADE", 0.7);
-  const Index most = pool_.weights.size() + proposals.weights.size() + pilot.weights.size();
-  Sample kept{Table(density_->size(), most), Array(most)};
-  Index count = 0;
-  for (const Sample* sample : {static_cast<const Sample*>(&pool_), &proposals, &pilot}) {
-    for (Index i = 0; i < sample->weights.size(); ++i) {
-      if (sample->weights[i] < kLightest * random.uniform()) continue;
-      kept.points.col(count) = sample->points.col(i);
-      kept.weights[count++] = std::max(sample->weights[i], kLightest);
-    }
-  }
-  pool_ = {kept.points.leftCols(count), kept.weights.head(count)};
+Sampler::Sample Sampler::sticking_points() {
+  std::vector<Vector> points;
+  for (auto& some : stuck_at_) std::ranges::move(std::exchange(some, {}), std::back_inserter(points));
+  Sample sample{Table(density_->size(), points.size()), Array::Constant(points.size(), 0.5)};
+  for (std::size_t i = 0; i < points.size(); ++i) sample.points.col(i) = points[i];
+  return sample;
+}
 
-  fitted_ = fitted_.refitted(pool_.points, pool_.weights, may_grow ? tune("MOST", 24) : 0);
-  for (int step = 0; step < (may_grow ? tune("EM", 3) : 0); ++step)
-    fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
-  if (may_grow && tune("BIRTH", 2) > 0) fitted_ = fitted_.extended(worst_.leftCols(tune("BIRTH", 2)), tune("BW", 0.02));
+// Light points are thinned at random, which keeps the expected weights.
+void Sampler::add_to_pool(const Sample& sample, double fade) {
+  constexpr double kLightest = 0.5;
+  Random random(seed_, streams_++);
+  pool_.weights *= fade;
+  const auto survivors = [&](const Array& weights) {
+    std::vector<Index> kept;
+    for (Index i = 0; i < weights.size(); ++i)
+      if (weights[i] > kLightest * random.uniform()) kept.push_back(i);
+    return kept;
+  };
+  const std::vector<Index> old = survivors(pool_.weights), added = survivors(sample.weights);
+  Sample pool{Table(density_->size(), old.size() + added.size()), Array(old.size() + added.size())};
+  if (!old.empty()) pool.points.leftCols(old.size()) = pool_.points(Eigen::all, old);
+  pool.points.rightCols(added.size()) = sample.points(Eigen::all, added);
+  pool.weights.head(old.size()) = pool_.weights(old).max(kLightest);
+  pool.weights.tail(added.size()) = sample.weights(added).max(kLightest);
+  pool_ = std::move(pool);
+}
+
+void Sampler::refit(bool may_grow, const Table& seeds) {
+  if (pool_.weights.size() == 0) return;
+  fitted_ = fitted_.refitted(pool_.points, pool_.weights, may_grow ? tune("MOST", 10) : 0);
+  for (int step = 0; step < (may_grow ? tune("EM", 2) : 0); ++step) fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
+  root_ = fitted_.typical_root();
+  if (may_grow && fitted_.components().size() < 48) fitted_ = fitted_.extended(seeds, 0.015);
   auto components = fitted_.components();
-  double total = 0;
-  for (auto& component : components) total += component.weight = std::pow(component.weight, tune("EQ", 0.7));
-  for (auto& component : components) component.weight /= total;
+  flatten(components, tune("EQ", 0.6), 1 - kGuardShare);
   components.insert(components.end(), guards_.begin(), guards_.end());
   proposal_ = Mixture(std::move(components));
-  root_ = fitted_.typical_root();
 }
 
 // Each draw should be nearly independent of the last. Jumps do that if they are accepted often
-// enough for their cost, and local moves then take a fixed share of the time.
+// enough for their cost, and local moves are then kept for where they are not.
 void Sampler::plan_moves() {
-  const Chain::Tally total = tally();
+  Chain::Tally total;
+  for (const Chain& chain : chains_) total += chain.tally;
   local_cost_ = total.local_cost / total.local_moves;
   if (proposal_.empty()) return;
   const double attempts_per_jump = (total.jumps + 1) / (total.accepted + 1);
-  const bool jumps_pay = attempts_per_jump < local_cost_ * (sweeps_ ? 4 : 0.5);
-  jumps_per_draw_ = std::ceil(jumps_pay ? tune("JPD", 1.5) * attempts_per_jump : local_cost_ / 8);
-  jumps_pay_ = jumps_pay;
+  jumps_pay_ = attempts_per_jump < local_cost_ * (sweeps_ ? 4 : 0.6);
+  jumps_per_draw_ = std::ceil(jumps_pay_ ? tune("JPD", 1.5) * attempts_per_jump : local_cost_ / 8);
+
+  constexpr int kProbes = 40;
+  Array log_weights(kProbes * chains_.size());
+  parallel_for(chains_.size(), [&](Index k, int) {
+    for (int i = 0; i < kProbes; ++i) {
+      chains_[k].jump(proposal_, jumps_per_draw_);
+      log_weights[kProbes * k + i] = chains_[k].log_weight(proposal_);
+    }
+  });
+  std::ranges::sort(log_weights);
+  stuck_log_weight_ = log_weights[log_weights.size() / 2] + tune("ST", 2.2);
 }
 
 void Sampler::warm_up(double draws) {
   if (proposal_.empty()) run_pilot(200);
-  double spent = 0, count = std::min(tune("N0", 80) * (density_->size() + 2), 2000.);
-  for (int round = 0; round < kMostRounds && !proposal_.empty();
-       ++round, count *= tune("GROW", 1.3)) {
-    const Sample pilot = run_pilot(tune("PM", 10)), proposals = weigh_proposals(count);
+  if (const Sample stuck = sticking_points(); stuck.weights.size() > 0) {
+    add_to_pool(stuck, 1);
+    Table seeds(density_->size(), 4);
+    Random random(seed_, streams_++);
+    for (auto seed : seeds.colwise()) seed = stuck.points.col(random.below(stuck.weights.size()));
+    fitted_ = fitted_.extended(seeds, 0.015);
+    refit(true, Table(density_->size(), 0));
+  }
+  // Early rounds aim at a flattened density, to reach along ridges and into light regions.
+  const double size = density_->size();
+  const bool can_learn = size <= kMostLearntSize;
+  for (double spent = 0; !proposal_.empty(); ++rounds_) {
+    const double first_count = std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
+    const double count = first_count * std::pow(1.2, std::min(rounds_, 10));
+    const double power = 1 - can_learn * 1.5 / std::sqrt(size + 10) * std::pow(0.7, rounds_);
+    add_to_pool(run_pilot(6), 0.8);
+    const Sample proposals = weigh_proposals(count, power);
     const double efficiency = proposals.weights.mean();
-    if (tune("TELE", 0)) for (int k = 0; k < 4; ++k) chains_[k].restart_at(worst_.col(k));
-    refit(proposals, pilot, efficiency < 0.6);
-    spent += count + tally().local_cost;
-    if (tune("V", 0))
-      std::printf("round %d n %.0f eff %.3f acc %.3f comps %zu pool %.0f local %.1f spent %.0f\n",
-                  round, count, efficiency, tally().accepted / tally().jumps,
-                  fitted_.components().size(), pool_.weights.sum(), local_cost_, spent);
-    if (round + 1 >= kLeastRounds &&
-        (efficiency > 0.7 || spent > tune("SPEND", 40000)))
-      break;
+    add_to_pool(proposals, 1);
+    refit(can_learn && efficiency < kGoodEfficiency, neglected_);
+    spent += count;
+    const double worthwhile = std::min(draws * tune("EFF", 0.5) / std::max(efficiency, 0.15), 60'000.);
+    if (tune("V", 0)) std::printf("round %d n %.0f power %.2f eff %.3f comps %zu pool %.0f\n", rounds_, count, power, efficiency, fitted_.components().size(), pool_.weights.sum());
+    if (rounds_ > 0 && (!can_learn || spent > worthwhile || (rounds_ > 1 && efficiency > kGoodEfficiency))) break;
   }
-  run_pilot(30);
-  if (jumps_pay_ && !sweeps_) {
-    Array log_weights(100 * chains_.size());
-    parallel_for(chains_.size(), [&](Index k, int) {
-      for (int i = 0; i < 100; ++i) chains_[k].jump(proposal_, jumps_per_draw_), log_weights[100 * k + i] = chains_[k].log_weight(proposal_);
-    });
-    std::ranges::sort(log_weights);
-    stuck_log_weight_ = log_weights[log_weights.size() / 2] + tune("ST", 2);
-  }
-  for (Chain& chain : chains_) chain.tally = {};
+  run_pilot(25);
+  plan_moves();
 }
 
 RowMatrix Sampler::draw(Index draws_per_chain) {
   RowMatrix draws(reported_chains_ * draws_per_chain, density_->size());
   parallel_for(reported_chains_, [&](Index k, int) {
     Chain& chain = chains_[k];
-    for (Index i = 0; i < draws_per_chain; ++i) {
-      if (stuck_log_weight_ == -kInfinity) chain.move_locally(root_, false);
-      else chain.move_if_stuck(root_, proposal_, stuck_log_weight_);
+    for (Index i = 0, stuck_for = 0; i < draws_per_chain; ++i) {
+      if (jumps_pay_ && !sweeps_) chain.move_if_stuck(root_, proposal_, stuck_log_weight_);
+      else chain.move_locally(root_, false);
       chain.jump(proposal_, jumps_per_draw_);
       draws.row(k * draws_per_chain + i) = chain.point();
+      stuck_for = !proposal_.empty() && chain.log_weight(proposal_) > stuck_log_weight_ ? stuck_for + 1 : 0;
+      if (stuck_for > 8 && stuck_at_[k].size() < kMostStickingPoints) stuck_at_[k].push_back(chain.point());
       if (i % 16 == 15) add_progress(16);
     }
   });
   return draws;
 }
 
-double Sampler::cost_per_draw() const {
-  return jumps_per_draw_ + local_cost_ * (jumps_pay_ && !sweeps_ ? 0.15 : 1);
+bool Sampler::has_stuck() const {
+  return jumps_pay_ && !std::ranges::all_of(stuck_at_, &std::vector<Vector>::empty);
 }
 
-Chain::Tally Sampler::tally() const {
-  Chain::Tally total;
-  for (const Chain& chain : chains_) {
-    const auto& [local_moves, local_cost, divergences, jumps, accepted] = chain.tally;
-    total.local_moves += local_moves, total.local_cost += local_cost,
-        total.divergences += divergences;
-    total.jumps += jumps, total.accepted += accepted;
-  }
-  return total;
-}
+double Sampler::cost_per_draw() const { return jumps_per_draw_ + local_cost_ * (jumps_pay_ && !sweeps_ ? 0.2 : 1); }
 
 }  // namespace condlca

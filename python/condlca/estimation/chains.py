@@ -1,13 +1,16 @@
 """Running the chains: from the modes, through warm-up, until the diagnostics pass."""
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from condlca import limits
-from condlca.estimation.search import Optima, search
+from condlca.estimation.modes import diagonal_mode, laplace_modes
 from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
+from condlca.model.patterns import MISSING
+from condlca.model.priors import Beta
 from condlca.native import core, next_seed
 from condlca.progress import Bar
 
@@ -15,8 +18,8 @@ ENOUGH_ESS = 1000
 LARGEST_RHAT = 1.01
 MOST_AUTOMATIC_DRAWS = 50_000
 _MOST_WORK = 2e8  # microseconds, roughly, that automatic draws may take
-_MOST_DENSE_PARAMETERS = 1000
-_MODES = Objective(penalty=None, precision=10, barrier=1)
+_GIBBS_FROM_TESTS = 12
+_MOST_WARM_UPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,64 +49,48 @@ class Chains:
         return max(ENOUGH_ESS / self.least_ess.min(), (self.rhat.max() - 1) / (LARGEST_RHAT - 1))
 
 
-def laplace_modes(
-    layout: Layout, rng: np.random.Generator, bar: Bar, starts: int | None = None
-) -> list[tuple[float, Floats, Floats]]:
-    """The modes that may hold mass, heaviest first: relative mass, centre, and root of the covariance."""
-    found: Optima = search(layout, _MODES, rng, bar, starts=starts, margin=5)
-    density = layout.density(_MODES)
-    if density.size > _MOST_DENSE_PARAMETERS:
-        return [
-            (
-                1,
-                found.points[0],
-                density.guess_curvature(found.points[0], bar.batch(0))[:, None] ** -0.5,
-            )
-        ]
-    modes = []
-    for point in found[found.values > found.values[0] - 15 - density.size / 4].points[:12]:
-        curvatures, axes = np.linalg.eigh(np.nan_to_num(density.information(point, bar.batch(0))))
-        # No direction is taken to be much wider than a prior, even along a ridge or at a kink.
-        curvatures = np.clip(np.abs(curvatures), 0.15, 1e13)
-        root = np.linalg.qr((axes / np.sqrt(curvatures)).T, mode="r").T
-        log_mass = found.values[len(modes)] - np.log(curvatures).sum() / 2
-        modes.append((log_mass, point, root * np.sign(np.diag(root))))
-    modes.sort(key=lambda mode: -mode[0])
-    top = modes[0][0]
-    return [(np.exp(mass - top), point, root) for mass, point, root in modes[:8] if mass > top - 10]
+def is_conjugate_and_wide(layout: Layout) -> bool:
+    """With many independent tests the classes are nearly known, and Gibbs draws nearly independent."""
+    conjugate = not layout.model.dependence and not layout.regression and layout.model.classes <= 2
+    plain = all(isinstance(p.prior, Beta) and (p.prior.lower, p.prior.upper) == (0, 1) for p in layout.free)
+    results_each = layout.patterns.counts @ (layout.patterns.results != MISSING).sum(axis=1) / layout.subjects
+    return conjugate and plain and results_each >= _GIBBS_FROM_TESTS
 
 
-def run_chains(
-    layout: Layout, gibbs: bool, draws: int | None, count: int, rng: np.random.Generator, bar: Bar
-) -> Chains:
-    modes = [core.Mode(*mode) for mode in laplace_modes(layout, rng, bar)]
+def run_chains(layout: Layout, gibbs: bool, draws: int | None, count: int, rng: np.random.Generator, bar: Bar) -> Chains:
+    found = laplace_modes(layout, rng, bar)
+    if gibbs and len(found) == 1 and is_conjugate_and_wide(layout):
+        found = [diagonal_mode(layout, found[0].centre, bar)]  # jumps would only cost time
+    modes = [core.Mode(*mode) for mode in found]
     objective = Objective(penalty=None, precision=2)
-    # Cheap models get more draws than the diagnostics need, so that their quantiles are steady too.
-    planned = draws or -(
-        -int(np.clip(1e5 / (layout.work * 8 + len(layout.names)), 2000, 10_000)) // count
-    )
     while True:
         density = layout.density(objective)
-        sweep = core.GibbsSweep(density) if gibbs else None
-        sampler = core.Sampler(
-            density, sweep, modes, count, planned * count, next_seed(rng), bar.batch(0)
-        )
-        chains = _extended(
-            layout, None, sampler.draw(planned, bar.batch(planned * count)), count, bar
-        )
-        if objective.precision >= 16 or _quadrature_holds(layout, objective, chains.points, bar):
+        sampler = core.Sampler(density, core.GibbsSweep(density) if gibbs else None, modes, count, next_seed(rng))
+        chains = _first_run(layout, sampler, draws, count, bar)
+        if objective.precision >= 14 or _quadrature_holds(layout, objective, chains.points, bar):
             break
         objective = replace(objective, precision=objective.precision + 4)
 
-    affordable = min(
-        _MOST_WORK / (sampler.cost_per_draw * layout.work), limits.STORED_VALUES / len(layout.names)
-    )
-    most = int(min(MOST_AUTOMATIC_DRAWS, affordable / count))
-    while draws is None and chains.shortfall() >= 1 and chains.length < most:
-        more = min(
-            int(chains.length * np.clip(1.3 * chains.shortfall() - 1, 0.4, 3)), most - chains.length
-        )
+    affordable = min(_MOST_WORK / (sampler.cost_per_draw * layout.work), limits.STORED_VALUES / len(layout.names))
+    most = draws or int(min(MOST_AUTOMATIC_DRAWS, affordable / count))
+    while chains.length < most and (draws or chains.shortfall() >= 1):
+        wanted = draws or int(chains.length * np.clip(1.3 * chains.shortfall() - 1, 0.4, 2))
+        more = min(wanted, most - chains.length)
         chains = _extended(layout, chains, sampler.draw(more, bar.batch(more * count)), count, bar)
+    return chains
+
+
+def _first_run(layout: Layout, sampler: "core.Sampler", draws: int | None, count: int, bar: Bar) -> Chains:
+    """A run in which the chains stuck is not kept, but teaches the sampler where it falls short."""
+    # Cheap models get more draws than the diagnostics need, so that their quantiles are steady too.
+    total = np.clip(3e5 / (layout.work * 10 + len(layout.names) / 4), 2000, 16_000)
+    length = int(min(draws or np.inf, np.ceil(max(total, (draws or 0) * count / 4) / count)))
+    for attempt in range(_MOST_WARM_UPS):
+        sampler.warm_up((draws or length) * count / (1 + attempt), bar.batch(0))
+        chains = _extended(layout, None, sampler.draw(length, bar.batch(length * count)), count, bar)
+        if os.environ.get("V"): print("run", length, chains.least_ess.min(), flush=True)
+        if chains.least_ess.min() > len(chains.points) / 10 or not sampler.has_stuck:
+            break
     return chains
 
 

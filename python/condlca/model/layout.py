@@ -149,7 +149,7 @@ class Layout:
             self._densities[objective] = core.Density(
                 self.model.link == "logit",
                 self.model.classes,
-                np.array([_encoded(parameter, bayesian) for parameter in assembly.parameters]),
+                np.array([(*_encoded(p, bayesian), _is_stretched(p)) for p in assembly.parameters]),
                 self._likelihood,
                 core.Labelling(self.exchangeable(objective), np.array(assembly.per_class), signs),
                 core.Objective(precision, objective.penalty or 0, objective.barrier),
@@ -259,6 +259,10 @@ def _share_quantities(assembly: Assembly, populations: tuple[str, ...]) -> Quant
         share_name(c, population) for population in populations or ("",) for c in range(classes)
     ]
     return Quantities(names, "share", partial(pick, range(first, first + len(names))))
+
+
+def _is_stretched(parameter: Parameter) -> bool:
+    return parameter.role == "rate" and isinstance(parameter.prior, Normal)
 
 
 def _encoded(parameter: Parameter, bayesian: bool) -> tuple[float, ...]:
