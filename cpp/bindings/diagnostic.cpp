@@ -12,8 +12,9 @@ constexpr Index kQuickResults = 100'000;  // fewer are not worth a thread that C
 std::vector<Parameter> parameters_from(const RowMatrix& rows) {
   std::vector<Parameter> parameters;
   for (const auto& row : rows.rowwise())
-    parameters.push_back(
-        {Domain(int(row[0])), {Prior::Kind(int(row[1])), row[2], row[3], row[4], row[5]}, row[6] != 0});
+    parameters.push_back({Domain(int(row[0])),
+                          {Prior::Kind(int(row[1])), row[2], row[3], row[4], row[5]},
+                          row[6] != 0});
   return parameters;
 }
 

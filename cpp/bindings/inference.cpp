@@ -78,10 +78,12 @@ void bind_inference(py::module_& module) {
   py::class_<Mixture::Component>(module, "Mode", py::module_local())
       .def(py::init<double, Vector, Matrix>());
   py::class_<Sampler>(module, "Sampler", py::module_local())
-      .def(py::init<const LogDensity&, const Sweep*, std::vector<Mixture::Component>, int, std::uint64_t>())
-      .def("warm_up", [](Sampler& sampler, double draws, const Runner& runner) {
-        runner([&] { return sampler.warm_up(draws), true; });
-      })
+      .def(py::init<const LogDensity&, const Sweep*, std::vector<Mixture::Component>, int,
+                    std::uint64_t>())
+      .def("warm_up",
+           [](Sampler& sampler, double draws, const Runner& runner) {
+             runner([&] { return sampler.warm_up(draws), true; });
+           })
       .def("draw", [](Sampler& sampler, Index draws,
                       const Runner& runner) { return runner([&] { return sampler.draw(draws); }); })
       .def_property_readonly("has_stuck", &Sampler::has_stuck)

@@ -1,7 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "numerics/normal.hpp"
 #include "numerics/quadrature.hpp"
-#include "numerics/random.hpp"
+#include "numerics/truncated_normal.hpp"
 
 namespace condlca {
 
@@ -17,7 +17,8 @@ void bind_numerics(py::module_& module) {
   module.def(
       "truncated_normal",
       [](Array means, std::uint64_t seed) {
-        Random(seed, 0).truncated_normal(means);
+        Random random(seed, 0);
+        truncated_normal(means, random);
         return means;
       },
       "means"_a, "seed"_a);

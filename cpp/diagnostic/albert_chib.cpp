@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "numerics/truncated_normal.hpp"
+
 namespace condlca {
 namespace {
 
@@ -65,7 +67,7 @@ void AlbertChib::sum_latents(const Integral& integral, Cell& cell, Random& rando
   Index filled = 0;
   const auto flush = [&] {
     check_interrupt();
-    random.truncated_normal(latents_.head(filled));
+    truncated_normal(latents_.head(filled), random);
     const auto z = latents_.head(filled) * signs_.head(filled);
     cell.z += z.sum(), cell.zb += (z * effects_.head(filled)).sum();
     filled = 0;

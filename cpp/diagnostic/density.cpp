@@ -155,7 +155,8 @@ void Density::renumber(Vector& point, const std::vector<int>& order) {
 
 bool Density::relabel() {
   const bool marginal = values.link == Link::probit;
-  return labelling_.relabel(values, likelihood.shares(), marginal ? values.below.data() : report().data(), scratch_);
+  return labelling_.relabel(values, likelihood.shares(),
+                            marginal ? values.below.data() : report().data(), scratch_);
 }
 
 void Density::canonicalise(Vector& point) {

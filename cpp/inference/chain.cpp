@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include "numerics/tune.hpp"
 
 namespace condlca {
 
@@ -41,13 +40,14 @@ double Chain::log_weight(const Mixture& proposal) {
 // The chance of moving depends on the place, so a Metropolis test must allow for it.
 void Chain::move_if_stuck(const Matrix& root, const Mixture& proposal, double stuck_log_weight) {
   const auto chance = [&] {
-    return std::clamp(std::exp(tune("GP", 1) * (log_weight(proposal) - stuck_log_weight)), tune("GMIN", 0.02), 1.);
+    return std::clamp(std::exp(log_weight(proposal) - stuck_log_weight), 0.02, 1.);
   };
   const double chance_before = chance(), log_weight_before = log_weight_;
   if (random_.uniform() > chance_before) return;
   candidate_ = point_;
   move_locally(root, false);
-  if (random_.uniform() * chance_before > chance()) point_.swap(candidate_), log_weight_ = log_weight_before;
+  if (random_.uniform() * chance_before > chance())
+    point_.swap(candidate_), log_weight_ = log_weight_before;
 }
 
 void Chain::jump(const Mixture& proposal, int attempts) {

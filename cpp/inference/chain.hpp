@@ -1,8 +1,8 @@
 // One Markov chain: local moves within a mode, and jumps to anywhere in the posterior.
 #pragma once
 
-#include "inference/nuts.hpp"
 #include "inference/mixture.hpp"
+#include "inference/nuts.hpp"
 
 namespace condlca {
 

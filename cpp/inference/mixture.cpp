@@ -5,7 +5,6 @@
 
 #include "numerics/normal.hpp"
 #include "numerics/parallel.hpp"
-#include "numerics/tune.hpp"
 
 namespace condlca {
 namespace {
@@ -24,22 +23,27 @@ std::vector<Component> halves(const Component& whole, const Vector& direction) {
           {whole.weight / 2, whole.centre - shift, root, whole.lean}};
 }
 
-// How much of a change to believe, as in Ledoit and Wolf (2004): all but the part that noise explains.
-double trust(double noise, double squared_change) { return std::max(0., 1 - noise / (squared_change + 1e-300)); }
+// How much of a change to believe, as in Ledoit and Wolf (2004): all but the part that noise
+// explains.
+double trust(double noise, double squared_change) {
+  return std::max(0., 1 - noise / (squared_change + 1e-300));
+}
 
 }  // namespace
 
-Mixture::Mixture(std::vector<Component> components) : components_(std::move(components)), weights_(components_.size()) {
+Mixture::Mixture(std::vector<Component> components)
+    : components_(std::move(components)), weights_(components_.size()) {
   const Index size = components_.front().centre.size();
   // Every heavy tail wastes some draws, so with more coordinates they begin further out.
-  knee_ = tune("KNEE", 0.6) + 0.3 * std::log(size + 4.);
+  knee_ = 0.6 + 0.3 * std::log(size + 4.);
   for (Index k = 0; k < weights_.size(); ++k) {
     auto& [weight, centre, root, lean] = components_[k];
     if (lean.size() == 0) lean.setZero(size);
     const Array middle = (1 - 0.113 * lean.square()).sqrt();  // keeps the variance at one
     const Array left = middle - lean / 2, right = middle + lean / 2;
     shapes_.push_back({root.triangularView<Eigen::Lower>().solve(Matrix::Identity(size, size)),
-                       centre - root * (kMeanPerLean * lean).matrix(), left, right, left.inverse(), right.inverse(),
+                       centre - root * (kMeanPerLean * lean).matrix(), left, right, left.inverse(),
+                       right.inverse(),
                        std::log(weight) - (root.diagonal().array() * middle).log().sum()});
     weights_[k] = weight;
   }
@@ -111,8 +115,10 @@ void fill_log_terms(const Shapes& shapes, double knee, const Table& points, Tabl
 Array Mixture::apportion(const Table& points, Table& shares) const {
   const Index count = points.cols();
   shares.resize(components_.size(), count);
-  if (count <= 4) fill_log_terms<4>(shapes_, knee_, points, shares);
-  else fill_log_terms<32>(shapes_, knee_, points, shares);
+  if (count <= 4)
+    fill_log_terms<4>(shapes_, knee_, points, shares);
+  else
+    fill_log_terms<32>(shapes_, knee_, points, shares);
 
   Array top = shares.row(0), sum = Array::Zero(count);
   for (Index k = 1; k < shares.rows(); ++k) top = top.max(shares.row(k).transpose());
@@ -150,23 +156,27 @@ Mixture Mixture::refitted(const Table& points, const Array& weights, std::size_t
     Vector share = shares(k, members).transpose();
     share /= share.sum();
     const double draws = std::max(evidence[k], 1.);
-    Matrix whitened = shapes_[k].whitener * Matrix(by_point(Eigen::all, members).colwise() - old.centre);
+    Matrix whitened =
+        shapes_[k].whitener * Matrix(by_point(Eigen::all, members).colwise() - old.centre);
 
     const Vector mean = whitened * share, shift = trust(size / draws, mean.squaredNorm()) * mean;
     whitened.colwise() -= shift;
     const Array radii = whitened.colwise().squaredNorm().transpose();
     const Matrix weighted = whitened * share.asDiagonal(), identity = Matrix::Identity(size, size);
-    const Matrix change = weighted * whitened.transpose() * tune("INFL", 1) - identity;
-    const double noise = tune("NOISE", 0.3) * share.dot(radii.square().matrix()) / draws;
+    const Matrix change = weighted * whitened.transpose() - identity;
+    // Well under the true noise: a fit that is slow to widen costs more than one that is rough.
+    const double noise = 0.3 * share.dot(radii.square().matrix()) / draws;
     const double believed = std::min(trust(noise, change.squaredNorm()), draws / (draws + size));
     const Matrix stretch = lower_root(identity + believed * change);
-    const Array skewness = (whitened.array().square() * weighted.array()).rowwise().sum() / (1 + change.diagonal().array()).max(0.1).pow(1.5);
-    const Array lean = tune("LEAN", 1) * skewness / kMeanPerLean * draws / (draws + 60);
-    const Component next{evidence[k], old.centre + old.root * shift, old.root * stretch, lean.min(tune("ML", 1.)).max(-tune("ML", 1.))};
+    const Array skewness = (whitened.array().square() * weighted.array()).rowwise().sum() /
+                           (1 + change.diagonal().array()).max(0.1).pow(1.5);
+    const Array lean = skewness / kMeanPerLean * draws / (draws + 60);
+    const Component next{evidence[k], old.centre + old.root * shift, old.root * stretch,
+                         lean.min(1.).max(-1.)};
 
     const std::size_t rank = (evidence > evidence[k]).count();
     const Vector skew = weighted * (radii - share.dot(radii.matrix())).matrix();
-    const bool splits = count + rank < most && evidence[k] > tune("SPLIT", 12) * (size + 2) && skew.norm() > 0;
+    const bool splits = count + rank < most && evidence[k] > 12 * (size + 2) && skew.norm() > 0;
     successors[k] = splits ? halves(next, skew.normalized()) : std::vector{next};
   });
 
@@ -185,7 +195,8 @@ Mixture Mixture::extended(const Table& points, double weight) const {
   for (Index i = 0, nearest; i < points.cols(); ++i) {
     shares.col(i).maxCoeff(&nearest);
     const Component& parent = components_[nearest];
-    next.push_back({weight, parent.centre + tune("OUT", 0.8) * (points.col(i).matrix() - parent.centre), parent.root});
+    next.push_back(
+        {weight, parent.centre + 0.8 * (points.col(i).matrix() - parent.centre), parent.root});
   }
   return Mixture(std::move(next));
 }
@@ -196,7 +207,8 @@ Matrix Mixture::typical_root() const {
   Vector mean = Vector::Zero(size);
   for (const auto& [weight, centre, root, lean] : components_) mean += weight * centre;
   for (const auto& [weight, centre, root, lean] : components_)
-    scale += weight * (root * root.transpose() + tune("BETW", 0.5) * (centre - mean) * (centre - mean).transpose());
+    scale +=
+        weight * (root * root.transpose() + 0.5 * (centre - mean) * (centre - mean).transpose());
   return lower_root(scale);
 }
 

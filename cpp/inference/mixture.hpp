@@ -39,7 +39,7 @@ class Mixture {
   // With a new component at each point, shaped like the one that is most responsible for it.
   Mixture extended(const Table& points, double weight) const;
 
-  // The root of the mean covariance within components.
+  // The root of a covariance halfway between the mean one within components and the overall one.
   Matrix typical_root() const;
 
  private:

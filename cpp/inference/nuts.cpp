@@ -69,8 +69,7 @@ Nuts::Transition Nuts::move(LogDensity& density, Vector& point, const Matrix& ro
   evaluate(start);
   ends_[1] = start;
   initial_energy_ = start.momentum.squaredNorm() / 2 - start.value;
-  whole_.momentum_sum = start.momentum, whole_.chosen = point,
-  whole_.log_weight = 0;
+  whole_.momentum_sum = start.momentum, whole_.chosen = point, whole_.log_weight = 0;
 
   for (int depth = 0; depth < kMaxDepth; ++depth) {
     const int side = random.uniform() < 0.5;

@@ -1,18 +1,17 @@
 #include "inference/sampler.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <functional>
 #include <numeric>
 #include <utility>
-
-#include "numerics/tune.hpp"
 
 namespace condlca {
 namespace {
 
 constexpr int kLeastChains = 4;
 constexpr Index kChunk = 128;
+constexpr std::size_t kMostBySplitting = 10, kMostComponents = 40, kSeedsPerRound = 2;
+constexpr double kSeedWeight = 0.015;
 constexpr double kGuardShare = 0.06, kGoodEfficiency = 0.45;
 constexpr int kMostLearntSize = 48;  // with more coordinates, too few draws fall in any component
 constexpr std::size_t kMostStickingPoints = 400;  // per chain
@@ -34,10 +33,17 @@ void flatten(std::vector<Mixture::Component>& components, double power, double s
 
 }  // namespace
 
-Sampler::Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes, int chains, std::uint64_t seed)
-    : density_(density.clone()), sweeps_(sweep != nullptr), reported_chains_(chains), seed_(seed), root_(modes[0].root), stuck_at_(chains) {
+Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
+                 std::vector<Mixture::Component> modes, int chains, std::uint64_t seed)
+    : density_(density.clone()),
+      sweeps_(sweep != nullptr),
+      reported_chains_(chains),
+      seed_(seed),
+      root_(modes[0].root),
+      stuck_at_(chains) {
   // Chains start apart in the modes that could matter, so R-hat tells if they never meet.
-  const auto rivals = std::ranges::count_if(modes, [&](const auto& mode) { return mode.weight > 0.005 * modes[0].weight; });
+  const auto rivals = std::ranges::count_if(
+      modes, [&](const auto& mode) { return mode.weight > 0.005 * modes[0].weight; });
   for (int k = 0; k < std::max(chains, kLeastChains); ++k)
     chains_.emplace_back(density, sweep, modes[k % rivals].centre, Random(seed_, streams_++));
   if (root_.cols() < density.size()) return;
@@ -46,7 +52,7 @@ Sampler::Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixt
   proposal_ = fitted_ = Mixture(modes);
   guards_ = std::move(modes);
   flatten(guards_, 1, kGuardShare);
-  for (auto& guard : guards_) guard.root *= 1 + tune("GW", 1.5) / std::sqrt(density.size());
+  for (auto& guard : guards_) guard.root *= 1 + 1.5 / std::sqrt(density.size());
 }
 
 Sampler::Sample Sampler::run_pilot(int moves) {
@@ -79,7 +85,8 @@ Sampler::Sample Sampler::weigh_proposals(Index count, double power) {
     Vector point;
     for (Index i = 0; i < kChunk; ++i) {
       check_interrupt();
-      const double log_weight = power * density.evaluate_if_canonical(point = drawn.col(i)) - log_proposals[i];
+      const double log_weight =
+          power * density.evaluate_if_canonical(point = drawn.col(i)) - log_proposals[i];
       log_weights[chunk * kChunk + i] = std::isfinite(log_weight) ? log_weight : -kInfinity;
     }
   });
@@ -87,17 +94,19 @@ Sampler::Sample Sampler::weigh_proposals(Index count, double power) {
 
   std::vector<Index> heaviest(points.cols());
   std::iota(heaviest.begin(), heaviest.end(), 0);
-  const Index cut = 4 + static_cast<Index>(tune("CUT", 0.15) * std::sqrt(points.cols()));
-  std::ranges::partial_sort(heaviest, heaviest.begin() + cut + 1, std::greater(), [&](Index i) { return log_weights[i]; });
+  const Index cut = 4 + static_cast<Index>(0.15 * std::sqrt(points.cols()));
+  std::ranges::partial_sort(heaviest, heaviest.begin() + cut + 1, std::greater(),
+                            [&](Index i) { return log_weights[i]; });
   const double ceiling = log_weights[heaviest[cut]];
-  heaviest.resize(std::isfinite(ceiling) ? tune("BIRTH", 2) : 0);
+  heaviest.resize(std::isfinite(ceiling) ? kSeedsPerRound : 0);
   neglected_ = points(Eigen::all, heaviest);
   return {std::move(points), tamed(log_weights, ceiling)};
 }
 
 Sampler::Sample Sampler::sticking_points() {
   std::vector<Vector> points;
-  for (auto& some : stuck_at_) std::ranges::move(std::exchange(some, {}), std::back_inserter(points));
+  for (auto& some : stuck_at_)
+    std::ranges::move(std::exchange(some, {}), std::back_inserter(points));
   Sample sample{Table(density_->size(), points.size()), Array::Constant(points.size(), 0.5)};
   for (std::size_t i = 0; i < points.size(); ++i) sample.points.col(i) = points[i];
   return sample;
@@ -125,12 +134,14 @@ void Sampler::add_to_pool(const Sample& sample, double fade) {
 
 void Sampler::refit(bool may_grow, const Table& seeds) {
   if (pool_.weights.size() == 0) return;
-  fitted_ = fitted_.refitted(pool_.points, pool_.weights, may_grow ? tune("MOST", 10) : 0);
-  for (int step = 0; step < (may_grow ? tune("EM", 2) : 0); ++step) fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
+  fitted_ = fitted_.refitted(pool_.points, pool_.weights, may_grow ? kMostBySplitting : 0);
+  for (int step = 0; step < (may_grow ? kSeedsPerRound : 0); ++step)
+    fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
   root_ = fitted_.typical_root();
-  if (may_grow && fitted_.components().size() < 48) fitted_ = fitted_.extended(seeds, 0.015);
+  if (may_grow && fitted_.components().size() < kMostComponents)
+    fitted_ = fitted_.extended(seeds, kSeedWeight);
   auto components = fitted_.components();
-  flatten(components, tune("EQ", 0.6), 1 - kGuardShare);
+  flatten(components, 0.6, 1 - kGuardShare);
   components.insert(components.end(), guards_.begin(), guards_.end());
   proposal_ = Mixture(std::move(components));
 }
@@ -143,8 +154,10 @@ void Sampler::plan_moves() {
   local_cost_ = total.local_cost / total.local_moves;
   if (proposal_.empty()) return;
   const double attempts_per_jump = (total.jumps + 1) / (total.accepted + 1);
-  jumps_pay_ = attempts_per_jump < local_cost_ * (sweeps_ ? 4 : 0.6);
-  jumps_per_draw_ = std::ceil(jumps_pay_ ? tune("JPD", 1.5) * attempts_per_jump : local_cost_ / 8);
+  // A sweep achieves less than a NUTS move, and a jump that was not learnt less than one that was.
+  const double worth = sweeps_ ? 4 : density_->size() <= kMostLearntSize ? 0.6 : 0.12;
+  jumps_pay_ = attempts_per_jump < local_cost_ * worth;
+  jumps_per_draw_ = std::ceil(jumps_pay_ ? 1.5 * attempts_per_jump : local_cost_ / 8);
 
   constexpr int kProbes = 40;
   Array log_weights(kProbes * chains_.size());
@@ -155,7 +168,8 @@ void Sampler::plan_moves() {
     }
   });
   std::ranges::sort(log_weights);
-  stuck_log_weight_ = log_weights[log_weights.size() / 2] + tune("ST", 2.2);
+  stuck_log_weight_ =
+      log_weights[log_weights.size() / 2] + std::log(9.);  // nine times the usual weight
 }
 
 void Sampler::warm_up(double draws) {
@@ -165,14 +179,15 @@ void Sampler::warm_up(double draws) {
     Table seeds(density_->size(), 4);
     Random random(seed_, streams_++);
     for (auto seed : seeds.colwise()) seed = stuck.points.col(random.below(stuck.weights.size()));
-    fitted_ = fitted_.extended(seeds, 0.015);
+    fitted_ = fitted_.extended(seeds, kSeedWeight);
     refit(true, Table(density_->size(), 0));
   }
   // Early rounds aim at a flattened density, to reach along ridges and into light regions.
   const double size = density_->size();
   const bool can_learn = size <= kMostLearntSize;
   for (double spent = 0; !proposal_.empty(); ++rounds_) {
-    const double first_count = std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
+    const double first_count =
+        std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
     const double count = first_count * std::pow(1.2, std::min(rounds_, 10));
     const double power = 1 - can_learn * 1.5 / std::sqrt(size + 10) * std::pow(0.7, rounds_);
     add_to_pool(run_pilot(6), 0.8);
@@ -181,9 +196,10 @@ void Sampler::warm_up(double draws) {
     add_to_pool(proposals, 1);
     refit(can_learn && efficiency < kGoodEfficiency, neglected_);
     spent += count;
-    const double worthwhile = std::min(draws * tune("EFF", 0.5) / std::max(efficiency, 0.15), 60'000.);
-    if (tune("V", 0)) std::printf("round %d n %.0f power %.2f eff %.3f comps %zu pool %.0f\n", rounds_, count, power, efficiency, fitted_.components().size(), pool_.weights.sum());
-    if (rounds_ > 0 && (!can_learn || spent > worthwhile || (rounds_ > 1 && efficiency > kGoodEfficiency))) break;
+    const double worthwhile = std::min(draws * 0.5 / std::max(efficiency, 0.15), 60'000.);
+    if (rounds_ > 0 &&
+        (!can_learn || spent > worthwhile || (rounds_ > 1 && efficiency > kGoodEfficiency)))
+      break;
   }
   run_pilot(25);
   plan_moves();
@@ -194,12 +210,16 @@ RowMatrix Sampler::draw(Index draws_per_chain) {
   parallel_for(reported_chains_, [&](Index k, int) {
     Chain& chain = chains_[k];
     for (Index i = 0, stuck_for = 0; i < draws_per_chain; ++i) {
-      if (jumps_pay_ && !sweeps_) chain.move_if_stuck(root_, proposal_, stuck_log_weight_);
-      else chain.move_locally(root_, false);
+      if (jumps_pay_ && !sweeps_)
+        chain.move_if_stuck(root_, proposal_, stuck_log_weight_);
+      else
+        chain.move_locally(root_, false);
       chain.jump(proposal_, jumps_per_draw_);
       draws.row(k * draws_per_chain + i) = chain.point();
-      stuck_for = !proposal_.empty() && chain.log_weight(proposal_) > stuck_log_weight_ ? stuck_for + 1 : 0;
-      if (stuck_for > 8 && stuck_at_[k].size() < kMostStickingPoints) stuck_at_[k].push_back(chain.point());
+      stuck_for =
+          !proposal_.empty() && chain.log_weight(proposal_) > stuck_log_weight_ ? stuck_for + 1 : 0;
+      if (stuck_for > 8 && stuck_at_[k].size() < kMostStickingPoints)
+        stuck_at_[k].push_back(chain.point());
       if (i % 16 == 15) add_progress(16);
     }
   });
@@ -210,6 +230,8 @@ bool Sampler::has_stuck() const {
   return jumps_pay_ && !std::ranges::all_of(stuck_at_, &std::vector<Vector>::empty);
 }
 
-double Sampler::cost_per_draw() const { return jumps_per_draw_ + local_cost_ * (jumps_pay_ && !sweeps_ ? 0.2 : 1); }
+double Sampler::cost_per_draw() const {
+  return jumps_per_draw_ + local_cost_ * (jumps_pay_ && !sweeps_ ? 0.2 : 1);
+}
 
 }  // namespace condlca

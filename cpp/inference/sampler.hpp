@@ -14,16 +14,17 @@ class Sampler {
  public:
   // `modes` are Laplace approximations, the heaviest first. If its root is a single column, for a
   // diagonal, the chains move locally only.
-  Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes, int chains, std::uint64_t seed);
+  Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes,
+          int chains, std::uint64_t seed);
 
-  // Adapts for as long as it is likely to repay over `draws` draws in all. If the chains have drawn already,
-  // it first learns from the places where they stuck.
+  // Adapts for as long as it is likely to repay over `draws` draws in all. If the chains have drawn
+  // already, it first learns from the places where they stuck.
   void warm_up(double draws);
 
   // A row per draw, one chain after another.
   RowMatrix draw(Index draws_per_chain);
 
-  bool has_stuck() const;  // since warm-up
+  bool has_stuck() const;        // since warm-up
   double cost_per_draw() const;  // in evaluations of the density
 
  private:

@@ -90,34 +90,4 @@ void Random::fill_normal(Eigen::Ref<Array> draws) {
   normal_quantile(draws);
 }
 
-// How far a standard normal draw exceeds a high threshold, given that it does (Marsaglia 1964).
-double Random::excess_over(double threshold) {
-  while (true) {
-    const double excess = -std::log(uniform()) / threshold;
-    if (!(-2 * std::log(uniform()) < square(excess))) return excess;
-  }
-}
-
-// Inversion in short passes, which keep more independent work in flight than one long loop does.
-void Random::truncated_normal(Eigen::Ref<Array> means) {
-  constexpr Index kChunk = 256;
-  constexpr double kDeepTail = -30;  // beyond it the tail's mass nears underflow
-  alignas(64) double tail[kChunk], depth[kChunk];
-  for (Index first = 0; first < means.size(); first += kChunk) {
-    const Index size = std::min(kChunk, means.size() - first);
-    double* mean = means.data() + first;
-    for (Index i = 0; i < size; ++i) tail[i] = uniform();
-#pragma omp simd
-    for (Index i = 0; i < size; ++i) tail[i] *= normal_cdf(mean[i]);
-#pragma omp simd
-    for (Index i = 0; i < size; ++i)
-      depth[i] = -inline_log(2 * (tail[i] < 0.5 ? tail[i] : 1 - tail[i]));
-#pragma omp simd
-    for (Index i = 0; i < size; ++i)
-      depth[i] = std::abs(mean[i] + std::copysign(normal_depth(depth[i]), 0.5 - tail[i]));
-    for (Index i = 0; i < size; ++i)
-      mean[i] = mean[i] < kDeepTail ? excess_over(-mean[i]) : depth[i];
-  }
-}
-
 }  // namespace condlca

@@ -43,12 +43,7 @@ class Random {
   void fill_uniform(Eigen::Ref<Array> draws);
   void fill_normal(Eigen::Ref<Array> draws);
 
-  // Replaces each mean by a draw from N(mean, 1) truncated to positive values, exact for any mean.
-  void truncated_normal(Eigen::Ref<Array> means);
-
  private:
-  double excess_over(double threshold);
-
   std::array<std::uint64_t, 4> state_;
   Eigen::Array<double, 64, 1> normals_ = Eigen::Array<double, 64, 1>::Zero();
   Index unused_ = 0;

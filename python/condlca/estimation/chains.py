@@ -1,6 +1,5 @@
 """Running the chains: from the modes, through warm-up, until the diagnostics pass."""
 
-import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,12 +51,18 @@ class Chains:
 def is_conjugate_and_wide(layout: Layout) -> bool:
     """With many independent tests the classes are nearly known, and Gibbs draws nearly independent."""
     conjugate = not layout.model.dependence and not layout.regression and layout.model.classes <= 2
-    plain = all(isinstance(p.prior, Beta) and (p.prior.lower, p.prior.upper) == (0, 1) for p in layout.free)
-    results_each = layout.patterns.counts @ (layout.patterns.results != MISSING).sum(axis=1) / layout.subjects
+    plain = all(
+        isinstance(p.prior, Beta) and (p.prior.lower, p.prior.upper) == (0, 1) for p in layout.free
+    )
+    results_each = (
+        layout.patterns.counts @ (layout.patterns.results != MISSING).sum(axis=1) / layout.subjects
+    )
     return conjugate and plain and results_each >= _GIBBS_FROM_TESTS
 
 
-def run_chains(layout: Layout, gibbs: bool, draws: int | None, count: int, rng: np.random.Generator, bar: Bar) -> Chains:
+def run_chains(
+    layout: Layout, gibbs: bool, draws: int | None, count: int, rng: np.random.Generator, bar: Bar
+) -> Chains:
     found = laplace_modes(layout, rng, bar)
     if gibbs and len(found) == 1 and is_conjugate_and_wide(layout):
         found = [diagonal_mode(layout, found[0].centre, bar)]  # jumps would only cost time
@@ -65,13 +70,17 @@ def run_chains(layout: Layout, gibbs: bool, draws: int | None, count: int, rng: 
     objective = Objective(penalty=None, precision=2)
     while True:
         density = layout.density(objective)
-        sampler = core.Sampler(density, core.GibbsSweep(density) if gibbs else None, modes, count, next_seed(rng))
+        sampler = core.Sampler(
+            density, core.GibbsSweep(density) if gibbs else None, modes, count, next_seed(rng)
+        )
         chains = _first_run(layout, sampler, draws, count, bar)
         if objective.precision >= 14 or _quadrature_holds(layout, objective, chains.points, bar):
             break
         objective = replace(objective, precision=objective.precision + 4)
 
-    affordable = min(_MOST_WORK / (sampler.cost_per_draw * layout.work), limits.STORED_VALUES / len(layout.names))
+    affordable = min(
+        _MOST_WORK / (sampler.cost_per_draw * layout.work), limits.STORED_VALUES / len(layout.names)
+    )
     most = draws or int(min(MOST_AUTOMATIC_DRAWS, affordable / count))
     while chains.length < most and (draws or chains.shortfall() >= 1):
         wanted = draws or int(chains.length * np.clip(1.3 * chains.shortfall() - 1, 0.4, 2))
@@ -80,15 +89,18 @@ def run_chains(layout: Layout, gibbs: bool, draws: int | None, count: int, rng: 
     return chains
 
 
-def _first_run(layout: Layout, sampler: "core.Sampler", draws: int | None, count: int, bar: Bar) -> Chains:
+def _first_run(
+    layout: Layout, sampler: "core.Sampler", draws: int | None, count: int, bar: Bar
+) -> Chains:
     """A run in which the chains stuck is not kept, but teaches the sampler where it falls short."""
     # Cheap models get more draws than the diagnostics need, so that their quantiles are steady too.
     total = np.clip(3e5 / (layout.work * 10 + len(layout.names) / 4), 2000, 16_000)
     length = int(min(draws or np.inf, np.ceil(max(total, (draws or 0) * count / 4) / count)))
     for attempt in range(_MOST_WARM_UPS):
         sampler.warm_up((draws or length) * count / (1 + attempt), bar.batch(0))
-        chains = _extended(layout, None, sampler.draw(length, bar.batch(length * count)), count, bar)
-        if os.environ.get("V"): print("run", length, chains.least_ess.min(), flush=True)
+        chains = _extended(
+            layout, None, sampler.draw(length, bar.batch(length * count)), count, bar
+        )
         if chains.least_ess.min() > len(chains.points) / 10 or not sampler.has_stuck:
             break
     return chains

@@ -23,14 +23,18 @@ class Mode(NamedTuple):
     root: Floats  # of the covariance: lower triangular, or one column for a diagonal
 
 
-def laplace_modes(layout: Layout, rng: np.random.Generator, bar: Bar, starts: int | None = None) -> list[Mode]:
+def laplace_modes(
+    layout: Layout, rng: np.random.Generator, bar: Bar, starts: int | None = None
+) -> list[Mode]:
     """Those that may hold mass, heaviest first."""
     found = search(layout, _OBJECTIVE, rng, bar, starts=starts, margin=5)
     density = layout.density(_OBJECTIVE)
     if density.size > _MOST_DENSE_PARAMETERS:
         return [diagonal_mode(layout, found.points[0], bar)]
     lowest = found.values[0] - 15 - density.size / 4
-    points = np.vstack([found.points[: _MOST_MODES + 4], *(() if starts else _with_a_rare_class(layout, rng, bar))])
+    points = np.vstack(
+        [found.points[: _MOST_MODES + 4], *(() if starts else _with_a_rare_class(layout, rng, bar))]
+    )
     modes = []
     for point, value in zip(points, density.evaluate(points, bar.batch(0))[0], strict=True):
         if value < lowest and modes:
@@ -42,11 +46,17 @@ def laplace_modes(layout: Layout, rng: np.random.Generator, bar: Bar, starts: in
         modes.append((value - np.log(curvatures).sum() / 2, point, root * np.sign(np.diag(root))))
     modes.sort(key=lambda mode: -mode[0])
     top = modes[0][0]
-    return [Mode(np.exp(log_mass - top), point, root) for log_mass, point, root in modes[:_MOST_MODES] if log_mass >= top - 12]
+    return [
+        Mode(np.exp(log_mass - top), point, root)
+        for log_mass, point, root in modes[:_MOST_MODES]
+        if log_mass >= top - 12
+    ]
 
 
 def diagonal_mode(layout: Layout, point: Floats, bar: Bar) -> Mode:
-    return Mode(1, point, layout.density(_OBJECTIVE).guess_curvature(point, bar.batch(0))[:, None] ** -0.5)
+    return Mode(
+        1, point, layout.density(_OBJECTIVE).guess_curvature(point, bar.batch(0))[:, None] ** -0.5
+    )
 
 
 def _with_a_rare_class(layout: Layout, rng: np.random.Generator, bar: Bar) -> list[Floats]:
@@ -63,7 +73,9 @@ def _with_a_rare_class(layout: Layout, rng: np.random.Generator, bar: Bar) -> li
     points = []
     for prior in (Beta(40, 600), Beta(600, 40)):
         held = parameters[:first] + [share._replace(prior=prior) for share in parameters[first:]]
-        other = replace(layout, assembly=replace(layout.assembly, parameters=held, symmetric_priors=False))
+        other = replace(
+            layout, assembly=replace(layout.assembly, parameters=held, symmetric_priors=False)
+        )
         found = climb(other, _OBJECTIVE, Starts(other, rng).fresh(8), bar, rough=True)
         points += list(found.merged(by_place=True).points[:1])
     return points

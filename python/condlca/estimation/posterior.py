@@ -14,7 +14,13 @@ from condlca.display.document import Document, Section
 from condlca.errors import InputError, Problem, ProblemKind
 from condlca.estimation import sensitivity
 from condlca.estimation.accuracy import Measures
-from condlca.estimation.chains import ENOUGH_ESS, LARGEST_RHAT, Chains, run_chains
+from condlca.estimation.chains import (
+    ENOUGH_ESS,
+    LARGEST_RHAT,
+    Chains,
+    is_conjugate_and_wide,
+    run_chains,
+)
 from condlca.estimation.checks import thinned
 from condlca.estimation.criteria import Criterion, criterion
 from condlca.estimation.export import to_arviz
@@ -33,7 +39,6 @@ from condlca.progress import progress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_GIBBS_FROM_TESTS = 12  # under independence, where it overtakes the collapsed sampler
 _WHERE_OTHER_PRIORS = "(in the report, or from .sensitivity_to_priors() in Python)"
 _USABLE_ESS = 400  # asked of a run whose length the user chose
 
@@ -288,12 +293,7 @@ def sample(
         raise InputError("Every parameter is Fixed, so there is nothing to sample. Use `loglik`.")
     refuse_impossible_patterns(layout)
     if choice("method", method, ("auto", "collapsed", "gibbs")) == "auto":
-        conjugate = (
-            not model.dependence
-            and not layout.regression
-            and "intercept" not in layout.assembly.priors.stated()
-        )
-        method = "gibbs" if conjugate and len(loaded.tests) >= _GIBBS_FROM_TESTS else "collapsed"
+        method = "gibbs" if is_conjugate_and_wide(layout) else "collapsed"
     with progress("Sampling", threads) as bar:
         run = run_chains(
             layout, method == "gibbs", length, chains, np.random.default_rng(seed), bar

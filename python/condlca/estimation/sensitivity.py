@@ -8,7 +8,7 @@ import numpy as np
 
 from condlca.data import Data
 from condlca.errors import InputError
-from condlca.estimation.chains import laplace_modes
+from condlca.estimation.modes import laplace_modes
 from condlca.estimation.search import BATCH, search
 from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
@@ -77,6 +77,6 @@ def likelihood_maximum(layout: Layout, seed: int) -> Floats | None:
 def heaviest_mode(data: Data, layout: Layout, priors: Priors, seed: int) -> Floats | None:
     other = Layout.of(data, layout.model, priors)
     with progress("Checking the priors") as bar, suppress(InputError):
-        point = laplace_modes(other, np.random.default_rng(seed), bar, BATCH)[0][1]
+        point = laplace_modes(other, np.random.default_rng(seed), bar, BATCH)[0].centre
         return other.quantities(point[None])[0]
     return None
