@@ -151,10 +151,10 @@ def forgets_jacobian(data, case, seed):
     return sampler("collapsed")(data, replace(case, priors=replace(case.priors, sp=sp)), seed)
 
 
-def ranks(case, run, datasets, seed=1):
+def ranks(case, run, numbers, seed=1):
     """Data sets by quantities: the truth's rank, spread evenly over its share of (0, 1)."""
     rows = []
-    for number in range(datasets):
+    for number in numbers:
         rng = np.random.default_rng([seed, number])
         truth = draw_truth(case, rng)
         data = draw_data(case, truth, rng)
@@ -192,7 +192,7 @@ def main():
             samplers["broken: counts twice"] = counts_twice
             samplers["broken: no Jacobian"] = forgets_jacobian
         for label, run in samplers.items():
-            worst, p = uniformity(ranks(CASES[name], run, options.datasets, options.seed))
+            worst, p = uniformity(ranks(CASES[name], run, range(options.datasets), options.seed))
             worst, passed = worst.replace("|", r"\|"), "yes" if p > LEVEL else "**no**"
             cells = [name, label, str(options.datasets), worst, f"{p:.2g}", passed]
             print(f"| {' | '.join(cells)} |", flush=True)

@@ -39,10 +39,10 @@ DESIGNS = {
 CALLS = ("sample", "fit", "analyze")
 
 
-def outcomes(design, datasets):
+def outcomes(design, seeds):
     """A row for each data set and call. An interval that is not given does not cover."""
     rows = []
-    for seed in range(datasets):
+    for seed in seeds:
         data = cl.simulate(**design, seed=seed)
         truth = pd.Series(data.generating).filter(regex="^(prevalence|se|sp)")
         analysis = cl.analyze(data, seed=seed)
@@ -80,7 +80,7 @@ def main():
     headings = [heading for call in CALLS for heading in (f"`{call}`", "if sound")]
     print(f"| design | data sets | {' | '.join(headings)} | names no test |\n{'|---' * 9}|")
     for name in options.designs or DESIGNS:
-        table = outcomes(DESIGNS[name], options.datasets)
+        table = outcomes(DESIGNS[name], range(options.datasets))
         cells = [cell for call in CALLS for cell in _cells(table[table["call"] == call])]
         cells = [name, str(options.datasets), *cells, f"{table['names none'].mean():.0%}"]
         print(f"| {' | '.join(cells)} |", flush=True)
