@@ -31,11 +31,9 @@ double trust(double noise, double squared_change) {
 
 }  // namespace
 
-Mixture::Mixture(std::vector<Component> components)
-    : components_(std::move(components)), weights_(components_.size()) {
+Mixture::Mixture(std::vector<Component> components, double knee)
+    : components_(std::move(components)), weights_(components_.size()), knee_(knee) {
   const Index size = components_.front().centre.size();
-  // Every heavy tail wastes some draws, so with more coordinates they begin further out.
-  knee_ = 0.6 + 0.3 * std::log(size + 4.);
   for (Index k = 0; k < weights_.size(); ++k) {
     auto& [weight, centre, root, lean] = components_[k];
     if (lean.size() == 0) lean.setZero(size);
@@ -185,7 +183,7 @@ Mixture Mixture::refitted(const Table& points, const Array& weights, std::size_t
   for (const auto& some : successors) next.insert(next.end(), some.begin(), some.end());
   for (const Component& component : next) total += component.weight;
   for (Component& component : next) component.weight /= total;
-  return Mixture(std::move(next));
+  return Mixture(std::move(next), knee_);
 }
 
 Mixture Mixture::extended(const Table& points, double weight) const {
@@ -198,7 +196,7 @@ Mixture Mixture::extended(const Table& points, double weight) const {
     next.push_back(
         {weight, parent.centre + 0.8 * (points.col(i).matrix() - parent.centre), parent.root});
   }
-  return Mixture(std::move(next));
+  return Mixture(std::move(next), knee_);
 }
 
 Matrix Mixture::typical_root() const {

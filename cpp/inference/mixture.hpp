@@ -23,7 +23,8 @@ class Mixture {
   };
 
   Mixture() = default;
-  explicit Mixture(std::vector<Component> components);
+  // Every heavy tail wastes some draws. `knee` is where they begin, in standard deviations.
+  Mixture(std::vector<Component> components, double knee);
 
   const std::vector<Component>& components() const { return components_; }
   bool empty() const { return components_.empty(); }
@@ -56,7 +57,7 @@ class Mixture {
   std::vector<Component> components_;
   std::vector<Shape> shapes_;
   Array weights_;
-  double knee_ = 0;  // where the tails begin
+  double knee_ = 0;
 };
 
 }  // namespace condlca

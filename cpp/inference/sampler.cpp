@@ -34,9 +34,9 @@ void flatten(std::vector<Mixture::Component>& components, double power, double s
 }  // namespace
 
 Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
-                 std::vector<Mixture::Component> modes, int chains, std::uint64_t seed)
+                 std::vector<Mixture::Component> modes, int chains, bool rugged, std::uint64_t seed)
     : density_(density.clone()),
-      sweeps_(sweep != nullptr),
+      sweeps_(sweep != nullptr), rugged_(rugged), knee_((rugged ? 0.6 : 1.2) + 0.3 * std::log(density.size() + 4.)),
       reported_chains_(chains),
       seed_(seed),
       root_(modes[0].root),
@@ -49,9 +49,9 @@ Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
   if (root_.cols() < density.size()) return;
 
   flatten(modes, 0.25, 1);
-  proposal_ = fitted_ = Mixture(modes);
+  proposal_ = fitted_ = Mixture(modes, knee_);
   guards_ = std::move(modes);
-  flatten(guards_, 1, kGuardShare);
+  flatten(guards_, 1, rugged ? kGuardShare : kGuardShare / 2);
   for (auto& guard : guards_) guard.root *= 1 + 1.5 / std::sqrt(density.size());
 }
 
@@ -141,9 +141,9 @@ void Sampler::refit(bool may_grow, const Table& seeds) {
   if (may_grow && fitted_.components().size() < kMostComponents)
     fitted_ = fitted_.extended(seeds, kSeedWeight);
   auto components = fitted_.components();
-  flatten(components, 0.6, 1 - kGuardShare);
+  flatten(components, rugged_ ? 0.6 : 0.8, 1);
   components.insert(components.end(), guards_.begin(), guards_.end());
-  proposal_ = Mixture(std::move(components));
+  proposal_ = Mixture(std::move(components), knee_);
 }
 
 // Each draw should be nearly independent of the last. Jumps do that if they are accepted often
@@ -189,7 +189,7 @@ void Sampler::warm_up(double draws) {
     const double first_count =
         std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
     const double count = first_count * std::pow(1.2, std::min(rounds_, 10));
-    const double power = 1 - can_learn * 1.5 / std::sqrt(size + 10) * std::pow(0.7, rounds_);
+    const double power = 1 - can_learn * (rugged_ ? 1.5 : 0.5) / std::sqrt(size + 10) * std::pow(0.7, rounds_);
     add_to_pool(run_pilot(6), 0.8);
     const Sample proposals = weigh_proposals(count, power);
     const double efficiency = proposals.weights.mean();
@@ -198,7 +198,7 @@ void Sampler::warm_up(double draws) {
     spent += count;
     const double worthwhile = std::min(draws * 0.5 / std::max(efficiency, 0.15), 60'000.);
     if (rounds_ > 0 &&
-        (!can_learn || spent > worthwhile || (rounds_ > 1 && efficiency > kGoodEfficiency)))
+        (!can_learn || spent > worthwhile || (rounds_ > (rugged_ ? 1 : 3) && efficiency > kGoodEfficiency)))
       break;
   }
   run_pilot(25);

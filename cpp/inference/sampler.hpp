@@ -13,9 +13,9 @@ namespace condlca {
 class Sampler {
  public:
   // `modes` are Laplace approximations, the heaviest first. If its root is a single column, for a
-  // diagonal, the chains move locally only.
+  // diagonal, the chains move locally only. A `rugged` density is one that may have ridges and shelves far from its modes, which the mixture then spends more to reach.
   Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes,
-          int chains, std::uint64_t seed);
+          int chains, bool rugged, std::uint64_t seed);
 
   // Adapts for as long as it is likely to repay over `draws` draws in all. If the chains have drawn
   // already, it first learns from the places where they stuck.
@@ -41,7 +41,8 @@ class Sampler {
   void plan_moves();
 
   std::unique_ptr<LogDensity> density_;
-  bool sweeps_;
+  bool sweeps_, rugged_;
+  double knee_;
   int reported_chains_;
   std::uint64_t seed_, streams_ = 0;
   std::vector<Chain> chains_;

@@ -52,6 +52,7 @@ class Sampler:
         sweep: Sweep | None,
         modes: list[Mode],
         chains: int,
+        rugged: bool,
         seed: int,
         /,
     ) -> None: ...

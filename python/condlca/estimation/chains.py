@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from condlca import limits
+from condlca.estimation.identification import degrees_of_freedom
 from condlca.estimation.modes import diagonal_mode, laplace_modes
 from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
@@ -49,7 +50,7 @@ class Chains:
 
 
 def is_conjugate_and_wide(layout: Layout) -> bool:
-    """With many independent tests the classes are nearly known, and Gibbs draws nearly independent."""
+    """Many independent tests all but reveal the classes, so Gibbs draws barely correlate."""
     conjugate = not layout.model.dependence and not layout.regression and layout.model.classes <= 2
     plain = all(
         isinstance(p.prior, Beta) and (p.prior.lower, p.prior.upper) == (0, 1) for p in layout.free
@@ -67,12 +68,12 @@ def run_chains(
     if gibbs and len(found) == 1 and is_conjugate_and_wide(layout):
         found = [diagonal_mode(layout, found[0].centre, bar)]  # jumps would only cost time
     modes = [core.Mode(*mode) for mode in found]
+    rugged = len(modes) > 1 or not _is_plain(layout)
     objective = Objective(penalty=None, precision=2)
     while True:
         density = layout.density(objective)
-        sampler = core.Sampler(
-            density, core.GibbsSweep(density) if gibbs else None, modes, count, next_seed(rng)
-        )
+        sweep = core.GibbsSweep(density) if gibbs else None
+        sampler = core.Sampler(density, sweep, modes, count, rugged, next_seed(rng))
         chains = _first_run(layout, sampler, draws, count, bar)
         if objective.precision >= 14 or _quadrature_holds(layout, objective, chains.points, bar):
             break
@@ -87,6 +88,12 @@ def run_chains(
         more = min(wanted, most - chains.length)
         chains = _extended(layout, chains, sampler.draw(more, bar.batch(more * count)), count, bar)
     return chains
+
+
+def _is_plain(layout: Layout) -> bool:
+    """Two classes of independent tests, with data enough to identify them, have no long ridges."""
+    model = layout.model
+    return model.classes <= 2 and not model.dependence and len(layout.free) <= degrees_of_freedom(layout)
 
 
 def _first_run(

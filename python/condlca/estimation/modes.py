@@ -35,7 +35,7 @@ def laplace_modes(
     points = np.vstack(
         [found.points[: _MOST_MODES + 4], *(() if starts else _with_a_rare_class(layout, rng, bar))]
     )
-    modes = []
+    modes: list[tuple[float, Floats, Floats]] = []
     for point, value in zip(points, density.evaluate(points, bar.batch(0))[0], strict=True):
         if value < lowest and modes:
             continue

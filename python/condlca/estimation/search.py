@@ -14,7 +14,7 @@ from condlca.progress import Bar
 BATCH = 32
 MOST_STARTS = 1024
 ENOUGH_HITS = 6
-_ROUGH_PRECISION = 5
+_ROUGH_PRECISION = 3.5
 _MOST_SEARCHED_PATTERNS = 20_000
 _SAME_VALUE = 0.01
 
@@ -102,7 +102,8 @@ def search(
     if not len(found):
         raise InputError(
             "No values fit the model with its classes in order of their positive rates. Check that "
-            "the priors and the coding let diseased subjects test positive more often than healthy ones."
+            "the priors and the coding let diseased subjects test positive more often than "
+            "healthy ones."
         )
     if sample is not layout:
         found = replace(
@@ -126,7 +127,7 @@ def _first_batch(layout: Layout) -> int:
 
 
 def _settled(layout: Layout, found: Optima, tried: int, improved_at: int) -> bool:
-    """A surface with one optimum needs few starts. One with several may hide a better, rarer one."""
+    """A surface with one optimum needs few starts. One with several may hide a rare, better one."""
     if len(found) == 0 or found.hits.sum() < tried / 4:
         return tried >= 4 * BATCH and len(found) > 0
     if len(found) == 1:

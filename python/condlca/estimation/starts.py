@@ -1,4 +1,4 @@
-"""Starting points that differ in kind: how the classes split, how large the loadings are, and which tests load."""
+"""Starts that differ in kind: in the split of the classes, the size of loadings, and who loads."""
 
 import numpy as np
 
