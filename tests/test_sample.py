@@ -30,7 +30,8 @@ def sweeps_alone(data, model, priors, draws):
     layout, runner = Layout.of(data, model, priors), core.Runner(2)
     density, start = layout.density(Objective(None, 6)), cl.fit(data, model, penalty=2, seed=1)
     mode = core.Mode(1, start._point, np.ones((density.size, 1)))
-    sampler = core.Sampler(density, core.GibbsSweep(density), [mode], 4, 4 * draws, 1, runner)
+    sampler = core.Sampler(density, core.GibbsSweep(density), [mode], 4, False, 1)
+    sampler.warm_up(4 * draws, runner)
     return layout.quantities(sampler.draw(draws, runner))
 
 

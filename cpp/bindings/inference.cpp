@@ -78,7 +78,8 @@ void bind_inference(py::module_& module) {
   py::class_<Mixture::Component>(module, "Mode", py::module_local())
       .def(py::init<double, Vector, Matrix>());
   py::class_<Sampler>(module, "Sampler", py::module_local())
-      .def(py::init<const LogDensity&, const Sweep*, std::vector<Mixture::Component>, int, bool, std::uint64_t>())
+      .def(py::init<const LogDensity&, const Sweep*, std::vector<Mixture::Component>, int, bool,
+                    std::uint64_t>())
       .def("warm_up",
            [](Sampler& sampler, double draws, const Runner& runner) {
              runner([&] { return sampler.warm_up(draws), true; });

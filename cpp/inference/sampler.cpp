@@ -36,7 +36,9 @@ void flatten(std::vector<Mixture::Component>& components, double power, double s
 Sampler::Sampler(const LogDensity& density, const Sweep* sweep,
                  std::vector<Mixture::Component> modes, int chains, bool rugged, std::uint64_t seed)
     : density_(density.clone()),
-      sweeps_(sweep != nullptr), rugged_(rugged), knee_((rugged ? 0.6 : 1.2) + 0.3 * std::log(density.size() + 4.)),
+      sweeps_(sweep != nullptr),
+      rugged_(rugged),
+      knee_((rugged ? 0.6 : 1.2) + 0.3 * std::log(density.size() + 4.)),
       reported_chains_(chains),
       seed_(seed),
       root_(modes[0].root),
@@ -189,7 +191,8 @@ void Sampler::warm_up(double draws) {
     const double first_count =
         std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
     const double count = first_count * std::pow(1.2, std::min(rounds_, 10));
-    const double power = 1 - can_learn * (rugged_ ? 1.5 : 0.5) / std::sqrt(size + 10) * std::pow(0.7, rounds_);
+    const double power =
+        1 - can_learn * (rugged_ ? 1.5 : 0.5) / std::sqrt(size + 10) * std::pow(0.7, rounds_);
     add_to_pool(run_pilot(6), 0.8);
     const Sample proposals = weigh_proposals(count, power);
     const double efficiency = proposals.weights.mean();
@@ -197,8 +200,8 @@ void Sampler::warm_up(double draws) {
     refit(can_learn && efficiency < kGoodEfficiency, neglected_);
     spent += count;
     const double worthwhile = std::min(draws * 0.5 / std::max(efficiency, 0.15), 60'000.);
-    if (rounds_ > 0 &&
-        (!can_learn || spent > worthwhile || (rounds_ > (rugged_ ? 1 : 3) && efficiency > kGoodEfficiency)))
+    if (rounds_ > 0 && (!can_learn || spent > worthwhile ||
+                        (rounds_ > (rugged_ ? 1 : 3) && efficiency > kGoodEfficiency)))
       break;
   }
   run_pilot(25);

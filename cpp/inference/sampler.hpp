@@ -13,7 +13,8 @@ namespace condlca {
 class Sampler {
  public:
   // `modes` are Laplace approximations, the heaviest first. If its root is a single column, for a
-  // diagonal, the chains move locally only. A `rugged` density is one that may have ridges and shelves far from its modes, which the mixture then spends more to reach.
+  // diagonal, the chains move locally only. A `rugged` density is one that may have ridges and
+  // shelves far from its modes, which the mixture then spends more to reach.
   Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes,
           int chains, bool rugged, std::uint64_t seed);
 

@@ -17,7 +17,9 @@ constexpr double kLastThreshold = 2.6;  // beyond it too few strips are left
 constexpr double kFirstThreshold = -4;  // within the left tail's strip, like all below it
 
 double tabled(double threshold) {
-  return threshold < kFirstThreshold ? kFirstThreshold : threshold < kLastThreshold ? threshold : kLastThreshold;
+  return threshold < kFirstThreshold  ? kFirstThreshold
+         : threshold < kLastThreshold ? threshold
+                                      : kLastThreshold;
 }
 
 struct Strip {
@@ -43,7 +45,8 @@ struct Strips {
     strips.insert(strips.begin(), left.begin(), left.end());
 
     const auto right_edge = [&](std::size_t k) { return strips[k + (k >= left.size())].inner; };
-    for (std::uint16_t k = 0; first.size() < (kLastThreshold - kFirstThreshold) * kCellsPerUnit + 1;) {
+    for (std::uint16_t k = 0;
+         first.size() < (kLastThreshold - kFirstThreshold) * kCellsPerUnit + 1;) {
       while (right_edge(k) < kFirstThreshold + first.size() / kCellsPerUnit) ++k;
       first.push_back(k);
     }
@@ -75,9 +78,11 @@ struct Attempt {
 
   // One product gives the strip in its whole part and the height in its fraction.
   static Attempt of(const Strips& table, double threshold, std::uint64_t bits) {
-    const std::uint64_t first = table.first[static_cast<int>((threshold - kFirstThreshold) * kCellsPerUnit)];
+    const std::uint64_t first =
+        table.first[static_cast<int>((threshold - kFirstThreshold) * kCellsPerUnit)];
     const std::uint64_t scaled = (bits >> 11) * (table.strips.size() - first);
-    return {table.strips[first + (scaled >> 53)], static_cast<std::int64_t>(scaled & ((1ull << 53) - 1)) * 0x1p-53};
+    return {table.strips[first + (scaled >> 53)],
+            static_cast<std::int64_t>(scaled & ((1ull << 53) - 1)) * 0x1p-53};
   }
   bool sure() const { return height < strip.sure; }
   double place() const { return strip.inner + height * strip.stretch; }
@@ -88,7 +93,8 @@ double careful_draw(const Strips& table, double mean, std::uint64_t bits, Random
   if (!(-mean < kLastThreshold)) return excess_over(-mean, random);
   for (;; bits = random.bits()) {
     const Attempt attempt = Attempt::of(table, tabled(-mean), bits);
-    const double x = attempt.sure() ? attempt.place() : doubtful_draw(attempt.strip, attempt.height, random);
+    const double x =
+        attempt.sure() ? attempt.place() : doubtful_draw(attempt.strip, attempt.height, random);
     if (x > -mean) return mean + x;
   }
 }
@@ -112,7 +118,8 @@ void truncated_normal(Eigen::Ref<Array> means, Random& random) {
       const bool settled = attempt.sure() & (draws[i] < kLastThreshold);
       draws[i] = settled * (mean[i] + attempt.place());
     }
-    for (int i = 0; i < size; ++i) mean[i] = draws[i] > 0 ? draws[i] : careful_draw(table, mean[i], bits[i], random);
+    for (int i = 0; i < size; ++i)
+      mean[i] = draws[i] > 0 ? draws[i] : careful_draw(table, mean[i], bits[i], random);
   }
 }
 

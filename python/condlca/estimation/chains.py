@@ -93,7 +93,11 @@ def run_chains(
 def _is_plain(layout: Layout) -> bool:
     """Two classes of independent tests, with data enough to identify them, have no long ridges."""
     model = layout.model
-    return model.classes <= 2 and not model.dependence and len(layout.free) <= degrees_of_freedom(layout)
+    return (
+        model.classes <= 2
+        and not model.dependence
+        and len(layout.free) <= degrees_of_freedom(layout)
+    )
 
 
 def _first_run(

@@ -42,7 +42,7 @@ def laplace_modes(
         curvatures, axes = np.linalg.eigh(np.nan_to_num(density.information(point, bar.batch(0))))
         # No direction is taken to be much wider than a prior, even along a ridge or at a kink.
         curvatures = np.clip(np.abs(curvatures), 0.3, 1e13)
-        root = np.linalg.qr((axes / np.sqrt(curvatures)).T, mode="r").T
+        root = np.linalg.qr((axes / np.sqrt(curvatures)).T)[1].T
         modes.append((value - np.log(curvatures).sum() / 2, point, root * np.sign(np.diag(root))))
     modes.sort(key=lambda mode: -mode[0])
     top = modes[0][0]
