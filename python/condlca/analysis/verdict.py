@@ -88,6 +88,8 @@ class Verdict:
             and self._widening.max() < NEGLIGIBLE_WIDENING
             and (self.shifts["estimate"].abs() <= np.maximum(sd / 2, NEGLIGIBLE_SHIFT)).all()
             and not self.independent._poor_fit()
+            # In a small study it can be the prior, and not the data, that holds dependence down.
+            and not self.dependent.problems
         )
 
     @cached_property
