@@ -246,3 +246,13 @@ def test_fits_of_different_data_are_not_compared(plain):
         cl.compare(cl.simulate(2000, **TRUTH, seed=2), {"other": plain})
     shuffled = plain.data.to_frame().iloc[::-1, ::-1]
     assert cl.compare(shuffled, {"same": plain})["bic"].item() == plain.bic
+
+
+def test_intervals_span_an_optimum_that_fits_almost_as_well():
+    accuracies = {"se": [0.9, 0.85, 0.8, 0.75, 0.7], "sp": [0.95, 0.9, 0.88, 0.85, 0.9]}
+    data = cl.simulate(1000, prevalence=0.3, **accuracies, loading=[2, 2, 2, 0, 0], seed=3)
+    fit = cl.fit(data, cl.Model(dependence=[cl.RandomEffect()]), seed=1)
+    assert fit.loglik - fit.optima["loglik"][1] < DROP
+    assert "multimodal" in kinds(fit)
+    rival, summary = fit._layout.quantities(fit._optima.points[1:2])[0], fit.summary()
+    assert ((summary["lower"] <= rival) & (rival <= summary["upper"])).all()

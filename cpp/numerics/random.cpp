@@ -5,16 +5,6 @@
 #include "numerics/normal.hpp"
 
 namespace condlca {
-namespace {
-
-std::uint64_t split_mix(std::uint64_t& state) {
-  std::uint64_t z = state += 0x9e3779b97f4a7c15;
-  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-  return z ^ (z >> 31);
-}
-
-}  // namespace
 
 Random::Random(std::uint64_t seed, std::uint64_t stream) {
   std::uint64_t mixed = split_mix(seed) ^ stream;

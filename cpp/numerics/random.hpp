@@ -9,6 +9,15 @@
 
 namespace condlca {
 
+// SplitMix64 (Steele, Lea and Flood 2014): for seeding, and for loops that want a generator in a
+// register.
+inline std::uint64_t split_mix(std::uint64_t& state) {
+  std::uint64_t z = state += 0x9e3779b97f4a7c15;
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+  return z ^ (z >> 31);
+}
+
 class Random {
  public:
   Random(std::uint64_t seed, std::uint64_t stream);

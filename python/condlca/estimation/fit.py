@@ -126,6 +126,13 @@ class Fit(Result):
                 "may exist. Try more starts."
             )
             found.append(("multimodal", message))
+        elif (disputed := self._disputed & ~unknown).any():
+            message = (
+                f"Another optimum fits almost as well with quite different {self._listed(disputed)}. "
+                "The intervals span both, and the standard errors hold for this one alone. A "
+                "posterior weighs the two."
+            )
+            found.append(("multimodal", message))
         return (*(Problem(*each) for each in found), *self._poor_fit())
 
     @property
@@ -159,13 +166,24 @@ class Fit(Result):
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return _without_errors(self._estimates[0], self._unidentified)
+        table = _spanning(self._estimates[0], self._layout.quantities(self._rivals))
+        return _without_errors(table, self._unidentified)
+
+    @property
+    def _rivals(self) -> Floats:
+        """The optima that a likelihood-ratio test at 5% could not reject, this one among them."""
+        return self._optima.points[self._optima.values > self._optima.values[0] - 1.92]
+
+    @property
+    def _disputed(self) -> NDArray[np.bool_]:
+        """The probabilities that a rival optimum puts outside this one's own interval."""
+        widening = (self._summary - self._estimates[0])[["lower", "upper"]].abs()
+        return (widening > 0.01).any(axis=1).to_numpy() & self._layout.is_probability
 
     def _estimate(self, measures: Measures) -> pd.DataFrame:
         unsound = (self._unidentified & self._layout.is_probability).any()
-        return _without_errors(
-            self._curvature.estimate(measures)[0], np.full(len(measures.names), unsound)
-        )
+        table = _spanning(self._curvature.estimate(measures)[0], measures.compute(self._rivals))
+        return _without_errors(table, np.full(len(measures.names), unsound))
 
     def _classes_tie(self) -> bool:
         if self._layout.exchangeable(self._objective):
@@ -188,6 +206,15 @@ class Fit(Result):
             self.problems,
             sections=(Section(text=text, table=self._summary),),
         )
+
+
+def _spanning(table: pd.DataFrame, rivals: Floats) -> pd.DataFrame:
+    if len(rivals) == 1:
+        return table
+    lower, upper = np.fmin.reduce(rivals), np.fmax.reduce(rivals)
+    return table.assign(
+        lower=np.minimum(table["lower"], lower), upper=np.maximum(table["upper"], upper)
+    )
 
 
 def _without_errors(table: pd.DataFrame, rows: NDArray[np.bool_]) -> pd.DataFrame:
