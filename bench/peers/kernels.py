@@ -11,12 +11,13 @@ from peers.harness import at_least, duration, figure, median_time
 
 
 def truncated_normal(seeds):
-    # One sweep's worth: it stays in the cache, which suits NumPy's temporary arrays.
+    # One sweep's worth: it stays in the cache, which suits NumPy's temporary arrays. Neither
+    # side's draws are kept, or the time would go to fetching fresh memory.
     means = np.random.default_rng(1).normal(0.8, 1, 20_000)
     rng = np.random.default_rng(2)
-    ours, _ = median_time(lambda seed: core.truncated_normal(means, seed), 25 * seeds)
+    ours, _ = median_time(lambda seed: core.truncated_normal(means, seed)[0], 25 * seeds)
     theirs, _ = median_time(
-        lambda _: means - ndtri(rng.random(means.size) * ndtr(means)), 25 * seeds
+        lambda _: (means - ndtri(rng.random(means.size) * ndtr(means)))[0], 25 * seeds
     )
     each = [f"{figure(1e9 * seconds / means.size)} ns a draw" for seconds in (ours, theirs)]
     beside = f"NumPy and SciPy, by the inverse CDF: {each[1]}"

@@ -128,9 +128,9 @@ class Fit(Result):
             found.append(("multimodal", message))
         elif (disputed := self._disputed & ~unknown).any():
             message = (
-                f"Another optimum fits almost as well with quite different {self._listed(disputed)}. "
-                "The intervals span both, and the standard errors hold for this one alone. A "
-                "posterior weighs the two."
+                "Another optimum fits almost as well with quite different "
+                f"{self._listed(disputed)}. The intervals span both, and the standard errors hold "
+                "for this one alone. A posterior weighs the two."
             )
             found.append(("multimodal", message))
         return (*(Problem(*each) for each in found), *self._poor_fit())
