@@ -11,7 +11,7 @@ namespace {
 constexpr int kLeastChains = 4;
 constexpr Index kChunk = 128;
 constexpr std::size_t kMostBySplitting = 10, kMostComponents = 40, kSeedsPerRound = 2;
-constexpr double kSeedWeight = 0.015;
+constexpr double kSeedWeight = 0.015, kFadePerRound = 0.8;
 constexpr double kGuardShare = 0.06, kGoodEfficiency = 0.45;
 constexpr int kMostLearntSize = 48;  // with more coordinates, too few draws fall in any component
 constexpr std::size_t kMostStickingPoints = 400;  // per chain
@@ -137,7 +137,7 @@ void Sampler::add_to_pool(const Sample& sample, double fade) {
 void Sampler::refit(bool may_grow, const Table& seeds) {
   if (pool_.weights.size() == 0) return;
   fitted_ = fitted_.refitted(pool_.points, pool_.weights, may_grow ? kMostBySplitting : 0);
-  for (int step = 0; step < (may_grow ? kSeedsPerRound : 0); ++step)
+  for (int step = 0; may_grow && step < 2; ++step)
     fitted_ = fitted_.refitted(pool_.points, pool_.weights, 0);
   root_ = fitted_.typical_root();
   if (may_grow && fitted_.components().size() < kMostComponents)
@@ -174,35 +174,44 @@ void Sampler::plan_moves() {
       log_weights[log_weights.size() / 2] + std::log(9.);  // nine times the usual weight
 }
 
-void Sampler::warm_up(double draws) {
-  if (proposal_.empty()) run_pilot(200);
-  if (const Sample stuck = sticking_points(); stuck.weights.size() > 0) {
-    add_to_pool(stuck, 1);
-    Table seeds(density_->size(), 4);
-    Random random(seed_, streams_++);
-    for (auto seed : seeds.colwise()) seed = stuck.points.col(random.below(stuck.weights.size()));
-    fitted_ = fitted_.extended(seeds, kSeedWeight);
-    refit(true, Table(density_->size(), 0));
-  }
-  // Early rounds aim at a flattened density, to reach along ridges and into light regions.
+void Sampler::learn_where_stuck() {
+  const Sample stuck = sticking_points();
+  if (stuck.weights.size() == 0) return;
+  add_to_pool(stuck, 1);
+  Table seeds(density_->size(), 4);
+  Random random(seed_, streams_++);
+  for (auto seed : seeds.colwise()) seed = stuck.points.col(random.below(stuck.weights.size()));
+  fitted_ = fitted_.extended(seeds, kSeedWeight);
+  refit(true, Table(density_->size(), 0));
+}
+
+// Rounds grow. Early ones aim at a flattened density, to reach along ridges and into light regions.
+void Sampler::adapt_proposal(double draws) {
   const double size = density_->size();
   const bool can_learn = size <= kMostLearntSize;
-  for (double spent = 0; !proposal_.empty(); ++rounds_) {
-    const double first_count =
-        std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
+  const double first_count = std::min({80 * (size + 2), 1600., can_learn ? 2 * draws + 300 : 400});
+  const double first_flattening = can_learn * (rugged_ ? 1.5 : 0.5) / std::sqrt(size + 10);
+  for (double spent = 0;; ++rounds_) {
     const double count = first_count * std::pow(1.2, std::min(rounds_, 10));
-    const double power =
-        1 - can_learn * (rugged_ ? 1.5 : 0.5) / std::sqrt(size + 10) * std::pow(0.7, rounds_);
-    add_to_pool(run_pilot(6), 0.8);
-    const Sample proposals = weigh_proposals(count, power);
+    add_to_pool(run_pilot(6), kFadePerRound);
+    const Sample proposals = weigh_proposals(count, 1 - first_flattening * std::pow(0.7, rounds_));
     const double efficiency = proposals.weights.mean();
     add_to_pool(proposals, 1);
     refit(can_learn && efficiency < kGoodEfficiency, neglected_);
+
     spent += count;
     const double worthwhile = std::min(draws * 0.5 / std::max(efficiency, 0.15), 60'000.);
-    if (rounds_ > 0 && (!can_learn || spent > worthwhile ||
-                        (rounds_ > (rugged_ ? 1 : 3) && efficiency > kGoodEfficiency)))
-      break;
+    const bool good = rounds_ > (rugged_ ? 1 : 3) && efficiency > kGoodEfficiency;
+    if (good || (rounds_ > 0 && (!can_learn || spent > worthwhile))) return;
+  }
+}
+
+void Sampler::warm_up(double draws) {
+  if (proposal_.empty()) {
+    run_pilot(200);
+  } else {
+    learn_where_stuck();
+    adapt_proposal(draws);
   }
   run_pilot(25);
   plan_moves();

@@ -39,6 +39,8 @@ class Sampler {
   Sample sticking_points();
   void add_to_pool(const Sample& sample, double fade);
   void refit(bool may_grow, const Table& seeds);
+  void learn_where_stuck();
+  void adapt_proposal(double draws);
   void plan_moves();
 
   std::unique_ptr<LogDensity> density_;
