@@ -46,7 +46,10 @@ class Chains:
 
     def shortfall(self) -> float:
         """The factor by which the chains would have to grow; at most 1 if they need not."""
-        return max(ENOUGH_ESS / self.least_ess.min(), (self.rhat.max() - 1) / (LARGEST_RHAT - 1))
+        bulk, mean = self.diagnostics[:, 1:3].T
+        # A mean that hangs on rare excursions has an ESS that is itself unsure, so ask for more.
+        needed = ENOUGH_ESS * np.where(mean < 0.6 * bulk, 2, 1)
+        return max((needed / self.least_ess).max(), (self.rhat.max() - 1) / (LARGEST_RHAT - 1))
 
 
 def is_conjugate_and_wide(layout: Layout) -> bool:
