@@ -13,7 +13,7 @@ from condlca.data import Data
 from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Column, Floats, Parameter, Quantities, pick
 from condlca.model.model import Model
-from condlca.model.patterns import MISSING, Integers, Patterns, Results
+from condlca.model.patterns import MISSING, Integers, Patterns, Results, column_major
 from condlca.model.priors import Beta, Fixed, Normal, Priors
 from condlca.model.rates import add_rates, columns_for
 from condlca.model.shares import (
@@ -223,7 +223,7 @@ def _rows(data: Data, covariates: Floats | None) -> tuple[Groups, Patterns]:
     groups, group = Groups.of(data, covariates)
     truth = np.full_like(group, MISSING) if data.truth is None else data.truth.astype(np.int32)
     return groups, Patterns(
-        data.results, data.counts.astype(float), population_of(data), group, truth
+        column_major(data.results), data.counts.astype(float), population_of(data), group, truth
     )
 
 

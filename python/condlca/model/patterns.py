@@ -43,6 +43,14 @@ class Patterns:
         return core.distinct_rows(done, 2 * self.group + (self.truth != MISSING))
 
 
+def column_major(results: Results) -> Results:
+    """As the core stores them. Copied in strips that fit the cache, which is far faster."""
+    copy = np.empty(results.shape, dtype=np.int8, order="F")
+    for first in range(0, len(results), 2048):
+        copy[first : first + 2048] = results[first : first + 2048]
+    return copy
+
+
 def all_results(done: NDArray[np.bool_]) -> Results:
     """Every combination of results on the tests that were done."""
     count = int(done.sum())
