@@ -91,10 +91,14 @@ def _submit(
 
 
 def _is_lost(future: Future[Any]) -> bool:
-    try:
-        return future.exception() is not None
-    except CancelledError:
-        return True
+    """Waits in short spells: Ctrl-C may land on another thread, and would not end a long wait."""
+    while True:
+        try:
+            return future.exception(timeout=0.1) is not None
+        except CancelledError:
+            return True
+        except TimeoutError:
+            continue
 
 
 def replicate(
