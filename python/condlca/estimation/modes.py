@@ -60,7 +60,7 @@ def diagonal_mode(layout: Layout, point: Floats, bar: Bar) -> Mode:
 
 
 def _with_a_rare_class(layout: Layout, rng: np.random.Generator, bar: Bar) -> list[Floats]:
-    """The best points with the prevalence held low, and high.
+    """The best points with the prevalence held at low values, and at high ones.
 
     A random effect can explain most of the data by itself. The posterior then has a broad shelf
     where one class is nearly empty, which no search for maxima finds.
@@ -71,11 +71,11 @@ def _with_a_rare_class(layout: Layout, rng: np.random.Generator, bar: Bar) -> li
     if any(share.prior != UNIFORM for share in parameters[first:]):
         return []
     points = []
-    for prior in (Beta(40, 600), Beta(600, 40)):
+    for prior in (Beta(40, 600), Beta(600, 40), Beta(130, 510), Beta(510, 130)):
         held = parameters[:first] + [share._replace(prior=prior) for share in parameters[first:]]
         other = replace(
             layout, assembly=replace(layout.assembly, parameters=held, symmetric_priors=False)
         )
-        found = climb(other, _OBJECTIVE, Starts(other, rng).fresh(8), bar, rough=True)
+        found = climb(other, _OBJECTIVE, Starts(other, rng).fresh(5), bar, rough=True)
         points += list(found.merged(by_place=True).points[:1])
     return points
