@@ -57,14 +57,14 @@ struct Iterate {
 
 // Looks for a step that meets the weak Wolfe conditions, which also cope with kinks.
 bool search_line(LogDensity& density, const Iterate& from, const Vector& direction, double longest,
-                 Iterate& to, int& evaluations) {
+                 Iterate& to) {
   const double slope = from.gradient.dot(direction);
   double step = std::min(1., longest);
   bool shortened = false;
   for (int attempt = 0; attempt < 25; ++attempt) {
     check_interrupt();
     to.point = from.point + step * direction;
-    to.value = density.evaluate(to.point, &to.gradient), ++evaluations;
+    to.value = density.evaluate(to.point, &to.gradient);
     const double gain = to.value - from.value;
     if (gain >= 1e-4 * step * slope && gain < kInfinity && to.gradient.allFinite()) {
       if (shortened || step >= longest || to.gradient.dot(direction) <= 0.9 * slope) return true;
@@ -86,33 +86,33 @@ Optimum maximise(LogDensity& density, Vector start, const AscentOptions& options
   Iterate here{std::move(start), Vector(size), 0}, next = here;
   here.value = density.evaluate(here.point, &here.gradient);
   if (!std::isfinite(here.value) || !here.gradient.allFinite())
-    return {here.point, -kInfinity, false, 1};
+    return {here.point, -kInfinity, false};
 
   Memory memory(size);
   Vector curvature(size), direction(size), step(size), fall(size);
   density.guess_curvature(curvature);
   const double tolerance = std::max(options.tolerance, 1e-14 * std::abs(here.value));
-  int evaluations = 1, quiet_steps = 0;
+  int quiet_steps = 0;
   for (int iteration = 0; iteration < options.max_iterations; ++iteration) {
     memory.direction(here.gradient, curvature, direction);
     const double expected_gain = here.gradient.dot(direction);
     quiet_steps = expected_gain < tolerance ? quiet_steps + 1 : 0;
-    if (quiet_steps == 3 || expected_gain == 0) return {here.point, here.value, true, evaluations};
+    if (quiet_steps == 3 || expected_gain == 0) return {here.point, here.value, true};
 
     const double longest = options.max_step / direction.cwiseAbs().maxCoeff();
-    if (expected_gain > 0 && search_line(density, here, direction, longest, next, evaluations)) {
+    if (expected_gain > 0 && search_line(density, here, direction, longest, next)) {
       step = next.point - here.point, fall = here.gradient - next.gradient;
       memory.add(step, fall);
       std::swap(here, next);
       density.guess_curvature(curvature);
     } else if (memory.empty() || quiet_steps > 0) {
       // Rounding, or a kink, hides whatever gain is left.
-      return {here.point, here.value, expected_gain < std::max(1e-3, tolerance), evaluations};
+      return {here.point, here.value, expected_gain < std::max(1e-3, tolerance)};
     } else {
       memory.clear();
     }
   }
-  return {here.point, here.value, false, evaluations};
+  return {here.point, here.value, false};
 }
 
 Matrix observed_information(const LogDensity& density, const Vector& point) {

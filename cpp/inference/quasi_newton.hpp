@@ -15,7 +15,6 @@ struct Optimum {
   Vector point;
   double value;
   bool converged;
-  int evaluations;
 };
 
 Optimum maximise(LogDensity& density, Vector start, const AscentOptions& options = {});
