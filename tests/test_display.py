@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from condlca import InputError, Problem
 from condlca.display import plots
-from condlca.display.document import Displayed, Document, Section
+from condlca.display.displayed import Displayed
+from condlca.display.document import Document, Section
 from condlca.display.report import save_report
 from condlca.display.text import as_text
 

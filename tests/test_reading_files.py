@@ -12,7 +12,8 @@ from openpyxl import Workbook
 
 import condlca as cl
 from condlca import limits
-from condlca.data.table import read_table, row_name
+from condlca.data.layout import row_name
+from condlca.data.table import read_table
 
 NAMES = ("Sérologie", "Müller", "PCR")
 RESULTS = [[1, 0, 1], [0, 0, -1], [1, 1, 1], [0, 1, 0], [1, 0, 1]]

@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from condlca.estimation.posterior import sample as sample
     from condlca.estimation.simulation import loglik as loglik
     from condlca.estimation.simulation import simulate as simulate
-    from condlca.model import Beta as Beta
-    from condlca.model import Covariance as Covariance
-    from condlca.model import Fixed as Fixed
-    from condlca.model import Model as Model
-    from condlca.model import Normal as Normal
-    from condlca.model import Priors as Priors
-    from condlca.model import RandomEffect as RandomEffect
-    from condlca.model import StudentT as StudentT
-    from condlca.model import TwoLevelEffect as TwoLevelEffect
+    from condlca.model.dependence.covariance import Covariance as Covariance
+    from condlca.model.dependence.effects import RandomEffect as RandomEffect
+    from condlca.model.dependence.effects import TwoLevelEffect as TwoLevelEffect
+    from condlca.model.model import Model as Model
+    from condlca.model.priors import Beta as Beta
+    from condlca.model.priors import Fixed as Fixed
+    from condlca.model.priors import Normal as Normal
+    from condlca.model.priors import Priors as Priors
+    from condlca.model.priors import StudentT as StudentT
 
 __version__ = "0.1.0"
 
@@ -36,17 +36,10 @@ __version__ = "0.1.0"
 _NAMES = {
     "errors": ["InputError", "Problem"],
     "data": ["Data", "example", "load"],
-    "model": [
-        "Beta",
-        "Covariance",
-        "Fixed",
-        "Model",
-        "Normal",
-        "Priors",
-        "RandomEffect",
-        "StudentT",
-        "TwoLevelEffect",
-    ],
+    "model.model": ["Model"],
+    "model.priors": ["Beta", "Fixed", "Normal", "Priors", "StudentT"],
+    "model.dependence.covariance": ["Covariance"],
+    "model.dependence.effects": ["RandomEffect", "TwoLevelEffect"],
     "estimation.fit": ["Fit", "fit"],
     "estimation.posterior": ["Posterior", "sample"],
     "estimation.compare": ["compare"],

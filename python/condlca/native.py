@@ -3,13 +3,12 @@
 import os
 from importlib import import_module
 from importlib.util import find_spec
-from numbers import Integral
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from condlca.errors import InputError
+from condlca.options import whole_number
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 
@@ -45,19 +44,7 @@ if TYPE_CHECKING:
 else:
     core = _chosen_build()
 
-__all__ = ["core", "instruction_sets", "next_seed", "resolve_seed", "thread_count", "whole_number"]
-
-
-def whole_number(name: str, value: object, least: int, most: float = np.inf) -> int:
-    """An option that counts something, checked against its range."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most:,}"
-        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
-    return int(value)
+__all__ = ["core", "instruction_sets", "next_seed", "resolve_seed", "thread_count"]
 
 
 def thread_count(threads: int | None) -> int:

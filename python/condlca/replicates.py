@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from condlca import limits
-from condlca.display.document import Displayed, Document, Section
+from condlca.display.displayed import Displayed
+from condlca.display.document import Document, Section
 from condlca.errors import InputError, Problem
-from condlca.native import next_seed, resolve_seed, thread_count, whole_number
+from condlca.native import next_seed, resolve_seed, thread_count
+from condlca.options import whole_number
 from condlca.progress import progress, stoppable
 
 T = TypeVar("T")

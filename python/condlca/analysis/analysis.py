@@ -13,12 +13,13 @@ from condlca.analysis import report
 from condlca.analysis.candidates import comparison_table, supported_model, without_dependence
 from condlca.analysis.verdict import Verdict
 from condlca.data import Data
-from condlca.display.document import Displayed, Document
+from condlca.display.displayed import Displayed
+from condlca.display.document import Document
 from condlca.display.report import save_report
 from condlca.errors import InputError, Problem
 from condlca.estimation.posterior import Posterior, sample
-from condlca.model import Model, Priors
-from condlca.model.model import INDEPENDENT, data_for
+from condlca.model.model import INDEPENDENT, Model, data_for
+from condlca.model.priors import Priors
 from condlca.native import resolve_seed
 
 

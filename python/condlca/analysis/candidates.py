@@ -7,8 +7,10 @@ import pandas as pd
 from condlca.data import Data
 from condlca.estimation.compare import compare
 from condlca.estimation.identification import unidentified
-from condlca.model import Model, Priors, RandomEffect
+from condlca.model.dependence.effects import RandomEffect
 from condlca.model.layout import Layout
+from condlca.model.model import Model
+from condlca.model.priors import Priors
 
 INDEPENDENCE, STATED = "independent", "stated model"
 THREE_CLASSES, ONE_CLASS = "three classes", "one class, random effect"

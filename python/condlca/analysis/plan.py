@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
 from condlca.estimation.posterior import sample
-from condlca.estimation.simulation import Covariances, PerTest, generating_model, simulate
-from condlca.model import Model, Priors
-from condlca.model.assembly import Floats
+from condlca.estimation.simulation import simulate
+from condlca.model.given import Covariances, PerTest, generating_model
 from condlca.model.layout import Layout
-from condlca.model.options import items
-from condlca.native import resolve_seed, whole_number
+from condlca.model.model import Model
+from condlca.model.priors import Priors
+from condlca.native import resolve_seed
+from condlca.options import items, whole_number
 from condlca.replicates import replicate
 
 if TYPE_CHECKING:

@@ -8,20 +8,21 @@ import tomllib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from condlca import limits
 from condlca.data.cells import listing, quoted
 from condlca.data.files import text_encoding
 from condlca.errors import InputError
-from condlca.model import Beta, Fixed, Model, Normal, Priors, StudentT
-from condlca.model.model import Dependence
+from condlca.model.dependence import kinds
+from condlca.model.model import Model
+from condlca.model.priors import Beta, Fixed, Normal, Priors, StudentT
 
 FORMAT = 1
 READING_OPTIONS = ("tests", "count", "population", "positive", "missing", "truth", "sheet")
 
 _Built = TypeVar("_Built")
-_KINDS = {re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Dependence)}
+_KINDS = {re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in kinds()}
 # A prior's table has one of these keys. It holds the positional arguments, and others the keywords.
 _PRIORS: Mapping[str, Callable[..., Any]] = {
     "beta": Beta,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from condlca.analysis.candidates import INDEPENDENCE, ONE_CLASS, SHARED, STATED, THREE_CLASSES
 from condlca.data.cells import listing
-from condlca.estimation.checks import correlations_within_classes
+from condlca.estimation.pairs import correlations_within_classes
 from condlca.estimation.posterior import Posterior
 
 NEGLIGIBLE_WIDENING = 0.02  # at either end of an interval

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from condlca import limits
 from condlca.data.cells import categories, is_value, listing, places, quoted, tidy_column, tidy_text
 from condlca.data.formula_syntax import Syntax, parse, with_names
-from condlca.data.table import find_column, row_name
+from condlca.data.layout import row_name
+from condlca.data.table import find_column
 from condlca.errors import InputError
 
 

@@ -25,8 +25,8 @@ from condlca.data.coding import (
     value_key,
 )
 from condlca.data.dataset import Data, Reading
-from condlca.data.layout import is_total
-from condlca.data.table import find_column, input_index, read_table, reading_notes, row_name
+from condlca.data.layout import input_index, is_total, row_name
+from condlca.data.table import find_column, read_table, reading_notes
 from condlca.errors import InputError
 
 

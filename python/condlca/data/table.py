@@ -13,15 +13,11 @@ from condlca.data.files import Sheet, read_file
 from condlca.data.layout import (
     FILE_ROWS,
     column_names,
-    input_index,
     is_unnamed,
     refuse_totals,
-    row_name,
     table_end,
 )
 from condlca.errors import InputError
-
-__all__ = ["find_column", "input_index", "read_table", "reading_notes", "row_name"]
 
 
 def read_table(source: Any, *, sheet: str | None = None) -> pd.DataFrame:

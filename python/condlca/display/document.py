@@ -26,20 +26,3 @@ class Document:
     problems: tuple[Problem, ...] = ()
     verdict: tuple[str, ...] = ()  # paragraphs
     sections: tuple[Section, ...] = ()
-
-
-class Displayed:
-    """Shows `_document()` as text, and as HTML in a notebook. A dataclass needs `repr=False`."""
-
-    def _document(self) -> Document:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        from condlca.display.text import as_text
-
-        return as_text(self._document())
-
-    def _repr_html_(self) -> str:
-        from condlca.display.report import as_fragment
-
-        return as_fragment(self._document())

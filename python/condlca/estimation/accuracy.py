@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from condlca.arrays import Floats
 from condlca.errors import InputError
-from condlca.model.assembly import Floats, require_tests
+from condlca.model.assembly import require_tests
 from condlca.model.layout import Layout
-from condlca.model.options import choice, number, test_names
 from condlca.model.patterns import MISSING
+from condlca.options import choice, number, test_names
 from condlca.progress import runner
 
 

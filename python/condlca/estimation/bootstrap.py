@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.estimation.search import Optima, search
-from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
-from condlca.native import whole_number
+from condlca.options import whole_number
 from condlca.progress import progress
 from condlca.replicates import Bootstrap, replicate
 

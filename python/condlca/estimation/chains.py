@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.estimation.identification import degrees_of_freedom
 from condlca.estimation.modes import diagonal_mode, laplace_modes
-from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.model.patterns import MISSING
 from condlca.model.priors import Beta

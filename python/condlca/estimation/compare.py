@@ -17,7 +17,8 @@ from condlca.estimation.identification import degrees_of_freedom
 from condlca.estimation.posterior import Posterior
 from condlca.estimation.result import Result
 from condlca.model.model import Model, data_for
-from condlca.native import resolve_seed, whole_number
+from condlca.native import resolve_seed
+from condlca.options import whole_number
 from condlca.progress import runner
 from condlca.replicates import replicate
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from condlca.estimation.checks import thinned
-from condlca.model.assembly import Floats
+from condlca.arrays import Floats
+from condlca.estimation.thinning import thinned
 from condlca.model.layout import Layout, Objective
 from condlca.progress import progress
 

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from condlca.arrays import Floats
 from condlca.estimation.accuracy import Measures
 from condlca.estimation.identification import slopes
-from condlca.model.assembly import Domain, Floats
+from condlca.model.assembly import Domain
 from condlca.model.layout import Layout, Objective
 from condlca.model.priors import Fixed
 from condlca.native import core

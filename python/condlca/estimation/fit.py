@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.display.document import Document, Section
 from condlca.errors import InputError, Problem, ProblemKind
@@ -20,11 +21,11 @@ from condlca.estimation.identification import degrees_of_freedom
 from condlca.estimation.result import Result
 from condlca.estimation.search import Optima, climb, search
 from condlca.estimation.simulation import loglik_at
-from condlca.model.assembly import Domain, Floats
+from condlca.model.assembly import Domain
 from condlca.model.layout import Layout, Objective
 from condlca.model.model import INDEPENDENT, Model, data_for
-from condlca.model.options import number
-from condlca.native import resolve_seed, whole_number
+from condlca.native import resolve_seed
+from condlca.options import number, whole_number
 from condlca.progress import progress
 from condlca.replicates import Bootstrap
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from condlca.model.assembly import Floats
+from condlca.arrays import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.model.patterns import MISSING, Patterns
 from condlca.model.priors import Fixed

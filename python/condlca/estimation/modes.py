@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from condlca.arrays import Floats
 from condlca.estimation.search import climb, search
 from condlca.estimation.starts import Starts
-from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.model.priors import UNIFORM, Beta
 from condlca.progress import Bar

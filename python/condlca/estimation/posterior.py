@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.display.document import Document, Section
 from condlca.errors import InputError, Problem, ProblemKind
 from condlca.estimation import sensitivity
@@ -21,19 +22,18 @@ from condlca.estimation.chains import (
     is_conjugate_and_wide,
     run_chains,
 )
-from condlca.estimation.checks import thinned
 from condlca.estimation.criteria import Criterion, criterion
 from condlca.estimation.export import to_arviz
 from condlca.estimation.result import Result
-from condlca.estimation.simulation import refuse_impossible_patterns
-from condlca.model.assembly import Floats
+from condlca.estimation.thinning import thinned
+from condlca.model.impossible import refuse_impossible_patterns
 from condlca.model.layout import Layout
 from condlca.model.model import INDEPENDENT, Model, data_for
-from condlca.model.options import choice
 from condlca.model.patterns import MISSING
 from condlca.model.priors import Priors
 from condlca.model.statement import describe_priors
-from condlca.native import resolve_seed, whole_number
+from condlca.native import resolve_seed
+from condlca.options import choice, whole_number
 from condlca.progress import progress
 
 if TYPE_CHECKING:

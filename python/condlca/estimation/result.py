@@ -11,18 +11,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data import Data, as_data_like
 from condlca.data.cells import listing
-from condlca.display.document import Displayed
+from condlca.display.displayed import Displayed
 from condlca.errors import InputError, Problem
-from condlca.estimation import accuracy, checks
+from condlca.estimation import accuracy
+from condlca.estimation.checks import poor_fit
+from condlca.estimation.counts import expected_counts, table_p_value
 from condlca.estimation.identification import unidentified
-from condlca.estimation.simulation import refuse_impossible_patterns, simulate_like
-from condlca.model.assembly import Floats
+from condlca.estimation.pairs import residual_correlations
+from condlca.estimation.simulation import simulate_like
+from condlca.estimation.thinning import thinned
+from condlca.model.impossible import refuse_impossible_patterns
 from condlca.model.layout import Layout, Objective
 from condlca.model.model import Model
-from condlca.model.options import choice
-from condlca.native import resolve_seed, whole_number
+from condlca.native import resolve_seed
+from condlca.options import choice, whole_number
 from condlca.progress import progress
 
 if TYPE_CHECKING:
@@ -99,19 +104,17 @@ class Result(Displayed, ABC):
         A pattern has a digit per test, or "." for a missing result. For wide data only the patterns
         that occur are listed.
         """
-        return checks.expected_counts(self._layout, self._points)
+        return expected_counts(self._layout, self._points)
 
     def residuals(self) -> pd.DataFrame:
         """Observed less expected correlation of each pair of tests, with a 95% interval."""
-        return checks.residual_correlations(self._layout, self._points)
+        return residual_correlations(self._layout, self._points)
 
     @cached_property
     def p_value(self) -> float:
         """Of the fit to the table of counts: Bayesian for a posterior. NaN beyond ten tests."""
         fitted = len(self._layout.free) if len(self._points) == 1 else 0
-        return checks.table_p_value(
-            self._layout, self._points, fitted, np.random.default_rng(self.seed)
-        )
+        return table_p_value(self._layout, self._points, fitted, np.random.default_rng(self.seed))
 
     def simulate(self, n: int | None = None, seed: int | None = None) -> Data:
         """New data with this study's populations, covariates and missing results, or with `n`
@@ -159,13 +162,13 @@ class Result(Displayed, ABC):
         return listing([self._layout.names[row] for row in rows[order]], 6)
 
     def _poor_fit(self) -> list[Problem]:
-        return checks.poor_fit(self._layout, self._points, self.p_value)
+        return poor_fit(self._layout, self._points, self.p_value)
 
     def _per_row(self, source: object, columns: dict[int, str]) -> pd.DataFrame:
         data = self.data if source is None else as_data_like(source, self.data)
         layout, pattern = self._layout.for_rows(data)
         refuse_impossible_patterns(layout)
-        points = checks.thinned(self._points, 2 * layout.work, 4000, budget=2e6)
+        points = thinned(self._points, 2 * layout.work, 4000, budget=2e6)
         with progress("Predicting") as bar:
             density = layout.density(Objective(precision=8))
             table = density.predict(points, bar.batch(len(points)))[:, list(columns)]

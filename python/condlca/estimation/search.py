@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from condlca.arrays import Floats
 from condlca.errors import InputError
 from condlca.estimation.starts import Starts
-from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.progress import Bar
 

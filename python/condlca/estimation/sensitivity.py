@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
 from condlca.estimation.modes import laplace_modes
 from condlca.estimation.search import BATCH, search
-from condlca.model.assembly import Floats
 from condlca.model.layout import Layout, Objective
 from condlca.model.priors import UNIFORM, Beta, Fixed, Normal, Prior, Priors, Stated, StudentT
 from condlca.progress import progress

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from condlca.model.assembly import Domain, Floats
+from condlca.arrays import Floats
+from condlca.model.assembly import Domain
 from condlca.model.layout import Layout
 from condlca.model.patterns import MISSING
 from condlca.model.priors import Fixed

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from condlca.joint.data import Floats
+from condlca.arrays import Floats
 from condlca.joint.encoding import Encoding
 from condlca.joint.estimators import estimate
 from condlca.joint.simulation import simulate_like

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from condlca.arrays import Floats
 from condlca.data.cells import Key, factorize, key, label, listing, quoted
-from condlca.data.table import find_column, read_table, row_name
+from condlca.data.layout import row_name
+from condlca.data.table import find_column, read_table
 from condlca.errors import InputError
-from condlca.joint.data import Floats
 
 _NON_DETECT = re.compile(r"[<≤].+|n\.? ?d\.?|bdl|blod|(not |non-?|un)detect(ed|able)?|below lod")
 _SMALLEST, _LARGEST = 1e-100, 1e100

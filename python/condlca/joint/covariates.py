@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data.cells import quoted
 from condlca.data.formula import Design
 from condlca.errors import InputError
-from condlca.joint.data import Data, Floats
+from condlca.joint.data import Data
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from condlca.arrays import Floats
 from condlca.data.cells import Key, listing
 from condlca.data.coding import ZERO_ONE, Coding
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data.cells import listing
 from condlca.errors import InputError
 from condlca.joint.covariates import Terms
-from condlca.joint.data import Data, Floats
+from condlca.joint.data import Data
 from condlca.joint.model import Model, Parameters
 from condlca.joint.native import core
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from condlca.arrays import Floats
 from condlca.data.cells import listing, quoted
 from condlca.errors import InputError
-from condlca.joint.data import Floats
 from condlca.joint.encoding import ALPHA0, ALPHA1, RHO, SIGMA0, SIGMA1, Encoding
 from condlca.joint.likelihood import MARGINS, paired_items
-from condlca.joint.model import one_of
 from condlca.joint.native import core
 from condlca.joint.starts import search
 from condlca.joint.weights import Sample, sample_effects
 from condlca.native import next_seed
+from condlca.options import choice
 from condlca.progress import Bar
 
 METHODS = ("laplace", "mcem", "composite")
@@ -40,8 +40,8 @@ class Estimate:
 
 def margins_for(method: str, margins: str) -> str | None:
     """Checks both options. Only a composite likelihood has margins."""
-    one_of("margins", margins, MARGINS)
-    if one_of("method", method, METHODS) != "composite" and margins != MARGINS[0]:
+    choice("margins", margins, MARGINS)
+    if choice("method", method, METHODS) != "composite" and margins != MARGINS[0]:
         raise InputError(f'margins="{margins}" needs method="composite".')
     return margins if method == "composite" else None
 

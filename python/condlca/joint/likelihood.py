@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.errors import InputError
-from condlca.joint.data import Data, Floats
+from condlca.joint.data import Data
 from condlca.joint.encoding import Encoding
 from condlca.joint.loading import as_data
-from condlca.joint.model import FORMULAS, Model, Parameters, as_model, one_of
+from condlca.joint.model import FORMULAS, Model, Parameters, as_model
 from condlca.joint.native import core
 from condlca.joint.starts import best_mode
 from condlca.joint.weights import PRIOR_DRAWS, Loglik, from_prior, sample_effects
-from condlca.native import next_seed, resolve_seed, whole_number
+from condlca.native import next_seed, resolve_seed
+from condlca.options import choice, whole_number
 from condlca.progress import progress
 
 MARGINS = ("subject_pairs", "subjects", "biomarker_pairs")
@@ -75,7 +77,7 @@ def loglik(
         both from their priors, as the paper does, and collapses on all but tiny data.
     model: needed only to give formulas for the parameters' coefficients.
     """
-    one_of("proposal", proposal, PROPOSALS)
+    choice("proposal", proposal, PROPOSALS)
     count = None if draws == "auto" else whole_number("draws", draws, 100, limits.JOINT_DRAWS)
     rng = np.random.default_rng(resolve_seed(seed))
     encoding, point = _encode(data, parameters, model)
@@ -89,7 +91,7 @@ def loglik(
 
 def paired_items(data: Data, margins: str) -> int:
     """How many subjects or biomarkers the margins pair up."""
-    one_of("margins", margins, MARGINS)
+    choice("margins", margins, MARGINS)
     items = len(data.biomarkers) if margins == "biomarker_pairs" else data.n
     if margins != "subjects" and items < 2:
         raise InputError(f'margins="{margins}" needs at least two of them to pair.')

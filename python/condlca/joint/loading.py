@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from condlca import limits as bounds
+from condlca.arrays import Floats
 from condlca.data.cells import Key, listing, quoted
 from condlca.data.coding import KNOWN, Coding, Column, stated_coding, value_key
-from condlca.data.layout import is_unnamed
+from condlca.data.layout import is_unnamed, row_name
 from condlca.data.roles import is_identifier
-from condlca.data.table import find_column, read_table, reading_notes, row_name
+from condlca.data.table import find_column, read_table, reading_notes
 from condlca.errors import InputError
 from condlca.joint.concentrations import (
     is_non_detect,
@@ -23,7 +24,7 @@ from condlca.joint.concentrations import (
     read_limits,
     substitute,
 )
-from condlca.joint.data import Data, Floats
+from condlca.joint.data import Data
 
 _ASK = " If it is no biomarker, name those that are with biomarkers=."
 _IDENTIFIER = re.compile(

@@ -9,19 +9,21 @@ import numpy as np
 from condlca import limits
 from condlca.data.formula import formula_columns
 from condlca.errors import InputError
-from condlca.native import whole_number
+from condlca.options import choice, settle, whole_number
 
 Coefficients = Mapping[str, float] | Sequence[float]
 _HUGE = 1e100
+_SIGNED = (-_HUGE, _HUGE)
+_RANGES = {
+    "sigma0": (0, _HUGE),
+    "sigma1": (0, _HUGE),
+    "rho": (-1, 1),
+    "tau": (1e-100, _HUGE),
+    "xi": _SIGNED,
+}
 
 # Each formula of a Model, the field of Parameters that it fills, and its letter in the likelihood.
 FORMULAS = (("outcome", "gamma", "w"), ("biomarkers", "lambda_", "z"), ("detection", "zeta", "t"))
-
-
-def one_of(option: str, value: object, choices: Sequence[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
-    return value
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Model:
 
     def __post_init__(self) -> None:
         whole_number("classes", self.classes, 1, limits.JOINT_CLASSES)
-        one_of("variance", self.variance, ("constant", "mean"))
+        choice("variance", self.variance, ("constant", "mean"))
         self.columns()
 
     def columns(self) -> tuple[str, ...]:
@@ -83,24 +85,25 @@ class Parameters:
     xi: float = 0.0
 
     def __post_init__(self) -> None:
-        spread, signed = (0, _HUGE), (-_HUGE, _HUGE)
-        ranges = {"sigma0": spread, "sigma1": spread, "rho": (-1, 1), "tau": (1e-100, _HUGE)}
-        for name, (low, high) in (ranges | {"xi": signed}).items():
-            self._set(name, _numbers(name, getattr(self, name), low, high, 1)[0])
+        checked: dict[str, object] = {
+            name: _numbers(name, getattr(self, name), *bounds, 1)[0]
+            for name, bounds in _RANGES.items()
+        }
         for name in ("beta", "alpha", "eta"):
-            self._set(name, _numbers(name, getattr(self, name), *signed, 2))
+            checked[name] = _numbers(name, getattr(self, name), *_SIGNED, 2)
         for _, name, _ in FORMULAS:
-            given: Any = () if getattr(self, name) is None else getattr(self, name)
-            named = isinstance(given, Mapping)
-            values = _numbers(name, list(given.values()) if named else given, *signed)
-            self._set(name, dict(zip(map(str, given), values, strict=True)) if named else values)
-        self._set("pi", _numbers("pi", self.pi, 0, 1))
+            checked[name] = _coefficients(name, getattr(self, name))
+        settle(self, **checked, pi=_numbers("pi", self.pi, 0, 1))
         limits.check("classes", len(self.pi), limits.JOINT_CLASSES)
         if abs(sum(self.pi) - 1) > 1e-6:
             raise InputError(f"pi must add up to 1, not {sum(self.pi):g}.")
 
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
+
+def _coefficients(name: str, given: Any) -> Coefficients:
+    if isinstance(given, Mapping):
+        values = _numbers(name, list(given.values()), *_SIGNED)
+        return dict(zip(map(str, given), values, strict=True))
+    return _numbers(name, () if given is None else given, *_SIGNED)
 
 
 def _numbers(

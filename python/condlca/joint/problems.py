@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from condlca.arrays import Floats
 from condlca.data.cells import listing
 from condlca.errors import Problem
-from condlca.joint.data import Floats
 from condlca.joint.encoding import ETA0, ETA1, RHO, SIGMA0, SIGMA1, TAU, Encoding
 from condlca.joint.estimators import Estimate
 

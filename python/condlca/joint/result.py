@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from condlca.data.table import input_index
-from condlca.display.document import Displayed, Document
+from condlca.arrays import Floats
+from condlca.data.layout import input_index
+from condlca.display.displayed import Displayed
+from condlca.display.document import Document
 from condlca.errors import Problem
 from condlca.joint import showing
 from condlca.joint.bootstrap import bootstrap
-from condlca.joint.data import Data, Floats
+from condlca.joint.data import Data
 from condlca.joint.encoding import ALPHA0, Encoding
 from condlca.joint.estimators import Estimate, carried
 from condlca.joint.loading import as_data_like

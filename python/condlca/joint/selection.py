@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from condlca import limits
-from condlca.display.document import Displayed, Document
+from condlca.display.displayed import Displayed
+from condlca.display.document import Document
 from condlca.errors import InputError, Problem
 from condlca.joint import showing
 from condlca.joint.data import Data
@@ -19,10 +20,11 @@ from condlca.joint.estimation import fit
 from condlca.joint.estimators import estimate, margins_for
 from condlca.joint.likelihood import MARGINS, PROPOSALS
 from condlca.joint.loading import as_data
-from condlca.joint.model import Model, as_model, one_of
+from condlca.joint.model import Model, as_model
 from condlca.joint.result import Fit, information_criteria
 from condlca.joint.weights import PRIOR_DRAWS, from_prior
-from condlca.native import next_seed, resolve_seed, whole_number
+from condlca.native import next_seed, resolve_seed
+from condlca.options import choice, whole_number
 from condlca.progress import progress
 
 if TYPE_CHECKING:
@@ -94,7 +96,7 @@ def select(
     """
     model, seed = as_model(model), resolve_seed(seed)
     pairing = margins_for(method, margins)
-    one_of("proposal", proposal, PROPOSALS)
+    choice("proposal", proposal, PROPOSALS)
     data = as_data(data, model.columns())
     encodings = {
         count: Encoding.of(data, replace(model, classes=count)) for count in _counts(classes)

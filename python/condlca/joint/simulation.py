@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from condlca import limits as bounds
+from condlca.arrays import Floats
 from condlca.data.table import read_table
 from condlca.errors import InputError
 from condlca.joint.concentrations import read_cells, read_limits
-from condlca.joint.data import Data, Floats
+from condlca.joint.data import Data
 from condlca.joint.encoding import Encoding
 from condlca.joint.likelihood import implied_terms, model_for
 from condlca.joint.model import Model, Parameters
 from condlca.joint.native import core
-from condlca.native import next_seed, resolve_seed, whole_number
+from condlca.native import next_seed, resolve_seed
+from condlca.options import whole_number
 from condlca.progress import runner
 
 

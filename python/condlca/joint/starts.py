@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from condlca.joint.data import Floats
+from condlca.arrays import Floats
 from condlca.joint.encoding import (
     ALWAYS_DETECTED,
     ETA0,

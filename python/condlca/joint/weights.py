@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from condlca.arrays import Floats
 from condlca.errors import Problem
-from condlca.joint.data import Floats
 from condlca.joint.native import core
 from condlca.native import next_seed
 from condlca.progress import Bar

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data.cells import listing
 from condlca.errors import InputError
-from condlca.model.options import choice, items
 from condlca.model.priors import Fixed, Prior, Priors
-from condlca.native import whole_number
+from condlca.options import choice, items, whole_number
 
-Floats = NDArray[np.float64]
 Within = str | tuple[int, ...]
 Role = Literal["share", "rate", "loading", "tau", "covariance", "correlation", "coefficient"]
 

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
-from condlca.model.assembly import Assembly, Column, Floats, Parameter, Quantities, pick
+from condlca.model.assembly import Assembly, Column, Parameter, Quantities, pick
 from condlca.model.model import Model
 from condlca.model.patterns import MISSING, Integers, Patterns, Results, column_major
 from condlca.model.priors import Beta, Fixed, Normal, Priors

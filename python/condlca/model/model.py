@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from condlca import limits
 from condlca.data import Data, as_data
 from condlca.data.formula import formula_columns
 from condlca.errors import InputError
-from condlca.model.covariance import Covariance
-from condlca.model.effects import RandomEffect, TwoLevelEffect
-from condlca.model.options import choice, items, settle, test_names
-from condlca.native import whole_number
-
-Dependence: TypeAlias = RandomEffect | TwoLevelEffect | Covariance
+from condlca.model.dependence import Dependence, kinds
+from condlca.options import choice, items, settle, test_names, whole_number
 
 
 @dataclass(frozen=True)
@@ -33,11 +28,11 @@ class Model:
 
     def __post_init__(self) -> None:
         given = [self.dependence] if isinstance(self.dependence, Dependence) else self.dependence
-        kinds = "RandomEffect(...), TwoLevelEffect(...) or Covariance(...)"
-        dependence = items("dependence", given, kinds)
+        dependence = items("dependence", given, "parts such as RandomEffect()")
         for part in dependence:
             if not isinstance(part, Dependence):
-                raise InputError(f"Each part of dependence must be {kinds}, not {part!r}.")
+                known = " or ".join(f"{kind.__name__}(...)" for kind in kinds())
+                raise InputError(f"Each part of dependence must be {known}, not {part!r}.")
         settle(
             self,
             classes=whole_number("classes", self.classes, 1, limits.CLASSES),

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import TypeAlias
 
 from condlca.errors import InputError
-from condlca.model.options import number, settle
+from condlca.options import number, settle
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
-from condlca.model.assembly import Assembly, Column, Domain, Floats, Quantities, require_tests
+from condlca.model.assembly import Assembly, Column, Domain, Quantities, require_tests
 from condlca.model.priors import UNIFORM, Normal, Prior, of_complement
 
 

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.data.formula import Design, formula_columns
-from condlca.model.assembly import Assembly, Domain, Floats, Quantities
+from condlca.model.assembly import Assembly, Domain, Quantities
 from condlca.model.patterns import Integers
 from condlca.model.priors import DEFAULTS, Beta, is_even, of_complement
 

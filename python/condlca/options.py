@@ -1,9 +1,9 @@
-"""Checks on the values that users type into a description."""
+"""Checks on the values that users give for options. Each refusal names the option."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,18 @@ def number(name: str, value: object, least: float = -1e9, most: float = 1e9) -> 
     if value < least or not value <= most:  # as it stands, since it may not fit a float
         raise InputError(f"{name} must be between {least:g} and {most:g}, not {value!r}.")
     return float(value)
+
+
+def whole_number(name: str, value: object, least: int, most: float = np.inf) -> int:
+    """An option that counts something, checked against its range."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+    return int(value)
 
 
 def flag(name: str, value: object) -> bool:

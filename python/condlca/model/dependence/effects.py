@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Block, Domain, checked_within
-from condlca.model.options import choice, flag, items, settle, test_names
+from condlca.model.dependence import Dependence
 from condlca.model.priors import DEFAULTS, Fixed, Prior, is_even
+from condlca.options import choice, flag, items, settle, test_names
 
 Groups = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class RandomEffect:
+class RandomEffect(Dependence):
     """P(x | c) = integral over b ~ N(0, 1) of prod_j F(+-(a_cj + loading_j * b)).
 
     `tests`: those that it acts on; all by default. `loadings`: "test" for one each, "shared" for
@@ -71,7 +72,7 @@ class RandomEffect:
 
 
 @dataclass(frozen=True)
-class TwoLevelEffect:
+class TwoLevelEffect(Dependence):
     """A random effect with F(a_cj + loading_j * (b + tau * t_occasion)), t ~ N(0, 1) per occasion.
 
     `occasions`: equally long lists of tests, in the same order. `loadings`: "test" for one per

@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condlca import limits
+from condlca.arrays import Floats
 from condlca.errors import InputError
-from condlca.model.assembly import Assembly, Block, Domain, Floats, Quantities, checked_within
-from condlca.model.options import flag, settle, test_names
+from condlca.model.assembly import Assembly, Block, Domain, Quantities, checked_within
+from condlca.model.dependence import Dependence
 from condlca.model.patterns import all_results
 from condlca.model.priors import UNIFORM, Fixed, Prior
+from condlca.options import flag, settle, test_names
 
 
 @dataclass(frozen=True)
-class Covariance:
+class Covariance(Dependence):
     """P(x_a, x_b | c) = p(x_a) p(x_b) + cov_c where the two results agree, and - cov_c where not.
 
     The prior is uniform over what the two accuracies allow, from zero if `positive`.

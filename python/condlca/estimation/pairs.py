@@ -1,0 +1,97 @@
+"""Correlations of pairs of tests: what the model leaves unexplained, and what it implies."""
+
+import numpy as np
+import pandas as pd
+
+from condlca import limits
+from condlca.arrays import Floats
+from condlca.estimation.thinning import cost_of_cells, thinned
+from condlca.model.layout import Layout
+from condlca.model.patterns import MISSING, Integers, Patterns, Results
+
+
+def residual_correlations(layout: Layout, points: Floats, tests: int | None = None) -> pd.DataFrame:
+    """Among the first `tests` tests, or all."""
+    names = layout.assembly.tests[:tests]
+    limits.check("tests for residual correlations", len(names), limits.PAIRED_TESTS)
+    a, b, pairs = _pairs_then_singles(layout, len(names))
+    points = thinned(
+        points,
+        cost_of_cells(layout, len(pairs))
+        * (len(layout.populations) if layout.model.varying else 1),
+        200,
+    )
+    shares = layout.shares_and_rates(points)[0]
+
+    observed, expected, given = np.zeros((4, len(a))), np.zeros((4, len(a))), None
+    for p in range(shares.shape[1]):
+        if given is None or layout.model.varying:
+            given = layout.given_class(points, pairs, np.full(len(pairs), p, dtype=np.int32))
+        both, single = np.split(np.einsum("dnc,dc->n", given, shares[:, p]) / len(points), [len(a)])
+        sums = _pair_sums(layout.patterns[layout.patterns.population == p], len(names))
+        observed += [sums[0, a, b], sums[1, a, b], sums[1, b, a], sums[2, a, b]]
+        expected += sums[0, a, b] * np.array([np.ones(len(a)), single[a], single[b], both])
+
+    together = observed[0] > 0
+    seen, fitted = _correlation(observed[:, together])[0], _correlation(expected[:, together])
+    residual, error = seen - fitted[0], fitted[1] / np.sqrt(observed[0, together])
+    index = pd.MultiIndex.from_arrays(
+        [np.array(names)[a[together]], np.array(names)[b[together]]], names=["first", "second"]
+    )
+    columns = {
+        "observed": seen,
+        "expected": fitted[0],
+        "residual": residual,
+        "lower": residual - 1.96 * error,
+        "upper": residual + 1.96 * error,
+    }
+    return pd.DataFrame(columns, index=index)
+
+
+def correlations_within_classes(
+    layout: Layout, points: Floats
+) -> tuple[Integers, Integers, Floats]:
+    """Each pair's two tests, and their correlation as points by pairs by classes."""
+    a, b, pairs = _pairs_then_singles(layout, len(layout.assembly.tests))
+    points = thinned(points, cost_of_cells(layout, len(pairs)), 2000, budget=1e6)
+    both, single = np.split(
+        layout.given_class(points, pairs, np.zeros(len(pairs), dtype=np.int32)), [len(a)], axis=1
+    )
+    return a, b, _correlation(np.array([np.ones_like(both), single[:, a], single[:, b], both]))[0]
+
+
+def _pairs_then_singles(layout: Layout, tests: int) -> tuple[Integers, Integers, Results]:
+    """Patterns that are positive on two tests, then on one, and missing on the rest."""
+    a, b = np.array(np.triu_indices(tests, 1), dtype=np.int32)
+    cells = np.full((len(a) + tests, len(layout.assembly.tests)), MISSING, dtype=np.int8)
+    cells[np.arange(len(a)), a] = cells[np.arange(len(a)), b] = 1
+    cells[len(a) + np.arange(tests), np.arange(tests)] = 1
+    return a, b, cells
+
+
+def _pair_sums(patterns: Patterns, tests: int) -> Floats:
+    """For each pair, subjects with both results; those positive on the first; and on both."""
+    sums = np.zeros((3, tests, tests))
+    for first in range(0, len(patterns), 20_000):
+        results, counts = (
+            patterns.results[first : first + 20_000, :tests],
+            patterns.counts[first : first + 20_000],
+        )
+        done, positive = (results != MISSING).astype(float), (results == 1).astype(float)
+        sums += [done.T * counts @ done, positive.T * counts @ done, positive.T * counts @ positive]
+    return sums
+
+
+def _correlation(sums: Floats) -> tuple[Floats, Floats]:
+    """The phi coefficient (0 if a test never varies), and its sd in a sample of one (Yule 1912)."""
+    p, q, both = sums[1:] / sums[0]
+    spread_p, spread_q = (
+        np.sqrt(np.maximum(p * (1 - p), 1e-18)),
+        np.sqrt(np.maximum(q * (1 - q), 1e-18)),
+    )
+    phi = np.where(spread_p * spread_q > 2e-9, (both - p * q) / (spread_p * spread_q), 0)
+    skew_p, skew_q = (1 - 2 * p) / spread_p, (1 - 2 * q) / spread_q
+    variance = (
+        1 - phi**2 + (phi + phi**3 / 2) * skew_p * skew_q - 0.75 * phi**2 * (skew_p**2 + skew_q**2)
+    )
+    return phi, np.sqrt(np.maximum(variance, 1e-6))
