@@ -2,8 +2,6 @@ import io
 import itertools
 import os
 import re
-import subprocess
-import sys
 
 import matplotlib
 import numpy as np
@@ -158,16 +156,3 @@ def test_three_classes_get_a_panel_each():
     titles = [axes.get_title("left").split()[-1] for axes in figure.axes]
     assert titles == ["0", "1", "2", "Share"]
     assert figure._repr_png_().startswith(b"\x89PNG")
-
-
-def test_text_needs_no_heavy_library_and_figures_no_pyplot():
-    program = """
-import sys, pandas, condlca
-from condlca.display import document, text
-text.as_text(document.Document(repr(condlca.example("carcinoma"))))
-assert not {"matplotlib", "jinja2", "scipy", "formulaic", "openpyxl"} & set(sys.modules)
-from condlca.display import plots
-plots.intervals(pandas.DataFrame({"estimate": [1], "lower": [0], "upper": [2]}))._repr_png_()
-assert "matplotlib.pyplot" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)

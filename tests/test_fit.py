@@ -6,6 +6,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import condlca as cl
+from condlca.estimation.inverse import inverse_root
 from reference import likelihood as reference
 
 TRUTH = {"prevalence": 0.3, "se": [0.9, 0.8, 0.85, 0.7, 0.75], "sp": [0.9, 0.95, 0.8, 0.85, 0.9]}
@@ -91,17 +92,15 @@ def test_hundreds_of_parameters_have_binomial_errors_when_the_classes_are_plain(
 
 
 def test_the_root_of_the_information_holds_across_blocks():
-    from condlca.estimation.curvature import _roots
-
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(900, 600))
     information, held = scores.T @ scores, rng.random(600) < 0.1
-    root, flat = _roots(information.copy(), held)
+    root, flat = inverse_root(information.copy(), held)
     assert flat.shape[1] == 0 and not root[held].any()
     exact = np.linalg.inv(information[np.ix_(~held, ~held)])
     np.testing.assert_allclose(root[~held] @ root[~held].T, exact, atol=1e-12)
     scores[:, 500] = scores[:, 3]
-    flat = _roots(scores.T @ scores, np.zeros(600, dtype=bool))[1]
+    flat = inverse_root(scores.T @ scores, np.zeros(600, dtype=bool))[1]
     assert np.flatnonzero(np.abs(flat[:, 0]) > 1e-6).tolist() == [3, 500] and flat.shape[1] == 1
 
 

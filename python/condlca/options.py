@@ -32,6 +32,13 @@ def whole_number(name: str, value: object, least: int, most: float = np.inf) -> 
     return int(value)
 
 
+def count_or_auto(name: str, value: object, least: int, most: float) -> int | None:
+    """A whole number, or None for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    return whole_number(f'{name}, unless "auto",', value, least, most)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}.")

@@ -1,6 +1,7 @@
 """How a result shows itself."""
 
 from condlca.display.document import Document
+from condlca.display.report import as_fragment
 from condlca.display.text import as_text
 
 
@@ -14,6 +15,4 @@ class Displayed:
         return as_text(self._document())
 
     def _repr_html_(self) -> str:
-        from condlca.display.report import as_fragment  # Jinja2 is slow to import
-
         return as_fragment(self._document())

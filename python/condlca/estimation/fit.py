@@ -1,19 +1,18 @@
 """Maximum likelihood."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from condlca import limits
-from condlca.arrays import Floats
-from condlca.data import Data
+from condlca.arrays import Flags, Floats
 from condlca.display.document import Document, Section
-from condlca.errors import InputError, Problem, ProblemKind
+from condlca.errors import InputError, Problem
+from condlca.estimation import doubts, intervals
 from condlca.estimation.accuracy import Measures
 from condlca.estimation.bootstrap import bootstrap
 from condlca.estimation.curvature import Curvature
@@ -21,17 +20,14 @@ from condlca.estimation.identification import degrees_of_freedom
 from condlca.estimation.result import Result
 from condlca.estimation.search import Optima, climb, search
 from condlca.estimation.simulation import loglik_at
-from condlca.model.assembly import Domain
 from condlca.model.layout import Layout, Objective
 from condlca.model.model import INDEPENDENT, Model, data_for
 from condlca.native import resolve_seed
-from condlca.options import number, whole_number
-from condlca.progress import progress
+from condlca.options import count_or_auto, number
+from condlca.progress import Bar, progress
 from condlca.replicates import Bootstrap
 
-DEFAULT_PENALTY = 0.01
 _QUADRATURE_TOLERANCE = 5e-4
-_SCALES = {"share": "logit", "rate": "logit", "tau": "log", "correlation": "signed"}
 
 
 class TooManyParametersError(InputError):
@@ -84,57 +80,26 @@ class Fit(Result):
         )
         if not self._unidentified.any():
             return resampled
-        message = (
-            f"The data cannot identify {self._listed(self._unidentified)}, so the spread of the "
-            "replicates is no measure of their uncertainty."
-        )
-        return replace(resampled, _doubts=(Problem("not_identified", message),))
+        return replace(resampled, _doubts=(doubts.resampled(self._listed(self._unidentified)),))
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
-        _, on_boundary, flat = self._estimates
-        optima, unknown = self._optima, self._unidentified | flat
-        found: list[tuple[ProblemKind, str]] = []
+        return (*self._findings(), *self._poor_fit())
+
+    def _findings(self) -> Iterator[Problem]:
+        optima, unknown = self._optima, self._unidentified | self._estimates.flat
         if not optima.converged[0] or self._quadrature_error > 10 * _QUADRATURE_TOLERANCE:
-            message = (
-                "The estimates had not settled when the search ended. Try a simpler model or a "
-                "larger penalty."
-            )
-            found.append(("not_converged", message))
+            yield doubts.stopped_short()
         if unknown.any():
-            message = (
-                f"Other values of {self._listed(unknown)} fit the data equally well, so they have "
-                "no standard errors. Simplify the model, add tests or populations, or sample the "
-                "posterior under informative priors."
-            )
-            found.append(("not_identified", message))
-        if (on_boundary := on_boundary & ~unknown).any():
-            message = (
-                "At the edge of their range, or running off without limit: "
-                f"{self._listed(on_boundary)}. They have no standard errors, and their intervals "
-                "are from the profile likelihood. A posterior has estimates inside the range."
-            )
-            found.append(("boundary", message))
+            yield doubts.flat(self._listed(unknown))
+        if (on_boundary := self._estimates.on_boundary & ~unknown).any():
+            yield doubts.on_boundary(self._listed(on_boundary))
         if self._classes_tie():
-            message = (
-                "Two classes have the same mean positive rate, so the model's classes would "
-                "rather trade places. Check `within` and the coding of the truth column."
-            )
-            found.append(("boundary", message))
+            yield doubts.tied_classes()
         if optima.hits[0] == 1 and self.n_params > len(self.data.tests):
-            message = (
-                f"Only one of {optima.hits.sum()} starts reached this optimum, so a better one "
-                "may exist. Try more starts."
-            )
-            found.append(("multimodal", message))
+            yield doubts.reached_once(optima.hits.sum())
         elif (disputed := self._disputed & ~unknown).any():
-            message = (
-                "Another optimum fits almost as well with quite different "
-                f"{self._listed(disputed)}. The intervals span both, and the standard errors hold "
-                "for this one alone. A posterior weighs the two."
-            )
-            found.append(("multimodal", message))
-        return (*(Problem(*each) for each in found), *self._poor_fit())
+            yield doubts.rival_optimum(self._listed(disputed))
 
     @property
     def _point(self) -> Floats:
@@ -149,25 +114,12 @@ class Fit(Result):
         return Curvature.at(self._layout, self._objective, self._point)
 
     @cached_property
-    def _estimates(self) -> tuple[pd.DataFrame, NDArray[np.bool_], NDArray[np.bool_]]:
-        layout = self._layout
-        positive = {p.name for p in layout.free if p.domain == Domain.POSITIVE}
-        scales = [
-            "log" if name in positive else _SCALES.get(role, "plain")
-            for name, role in zip(layout.names, layout.roles, strict=True)
-        ]
-        measures = Measures(layout.names, scales, layout.quantities)
-        table, on_boundary, flat = self._curvature.estimate(measures)
-        # A covariance at its limit still moves with the accuracies that set the limit.
-        held = [p.name for p in compress(layout.free, self._curvature.on_boundary)]
-        at_limit = table.index.str.replace("^corr", "cov", regex=True).isin(held)
-        at_limit &= np.isin(layout.roles, ("covariance", "correlation")) & ~flat
-        table.loc[at_limit, "sd"] = np.nan
-        return table, on_boundary | at_limit, flat
+    def _estimates(self) -> intervals.Estimates:
+        return intervals.of_summary(self._layout, self._curvature)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        table = _spanning(self._estimates[0], self._layout.quantities(self._rivals))
+        table = _spanning(self._estimates.table, self._layout.quantities(self._rivals))
         return _without_errors(table, self._unidentified)
 
     @property
@@ -176,14 +128,15 @@ class Fit(Result):
         return self._optima.points[self._optima.values > self._optima.values[0] - 1.92]
 
     @property
-    def _disputed(self) -> NDArray[np.bool_]:
+    def _disputed(self) -> Flags:
         """The probabilities that a rival optimum puts outside this one's own interval."""
-        widening = (self._summary - self._estimates[0])[["lower", "upper"]].abs()
+        widening = (self._summary - self._estimates.table)[["lower", "upper"]].abs()
         return (widening > 0.01).any(axis=1).to_numpy() & self._layout.is_probability
 
     def _estimate(self, measures: Measures) -> pd.DataFrame:
         unsound = (self._unidentified & self._layout.is_probability).any()
-        table = _spanning(self._curvature.estimate(measures)[0], measures.compute(self._rivals))
+        own = intervals.of_measures(measures, self._curvature).table
+        table = _spanning(own, measures.compute(self._rivals))
         return _without_errors(table, np.full(len(measures.names), unsound))
 
     def _classes_tie(self) -> bool:
@@ -218,7 +171,7 @@ def _spanning(table: pd.DataFrame, rivals: Floats) -> pd.DataFrame:
     )
 
 
-def _without_errors(table: pd.DataFrame, rows: NDArray[np.bool_]) -> pd.DataFrame:
+def _without_errors(table: pd.DataFrame, rows: Flags) -> pd.DataFrame:
     return table.mask(rows[:, None] & (table.columns != "estimate")) if rows.any() else table
 
 
@@ -226,53 +179,38 @@ def fit(
     data: object,
     model: Model = INDEPENDENT,
     *,
-    penalty: float = DEFAULT_PENALTY,
+    penalty: float = 0.01,
     starts: int | str = "auto",
     seed: int | None = None,
     threads: int | None = None,
 ) -> Fit:
     """Maximise the log-likelihood plus penalty / (2K) * sum[log p + log(1 - p)] over the positive
     rates p at b = 0. By default, starts are added until the best optimum keeps turning up."""
-    loaded = data_for(data, model)
-    count = (
-        None
-        if isinstance(starts, str) and starts == "auto"
-        else whole_number('starts, unless "auto",', starts, 1, limits.STARTS)
-    )
-    return fit_layout(
-        loaded,
-        Layout.of(loaded, model),
-        number("penalty", penalty, 0, 1e3),
-        count,
-        resolve_seed(seed),
-        threads,
-    )
-
-
-def fit_layout(
-    data: Data, layout: Layout, penalty: float, starts: int | None, seed: int, threads: int | None
-) -> Fit:
-    size = len(layout.free)
-    limits.check("starts times parameters", (starts or 0) * size, limits.STORED_VALUES)
-    if size > (available := degrees_of_freedom(layout)):
+    loaded, seed = data_for(data, model), resolve_seed(seed)
+    count = count_or_auto("starts", starts, 1, limits.STARTS)
+    objective = Objective(number("penalty", penalty, 0, 1e3), barrier=0.01)
+    layout = Layout.of(loaded, model)
+    limits.check("starts times parameters", (count or 0) * len(layout.free), limits.STORED_VALUES)
+    if len(layout.free) > (available := degrees_of_freedom(layout)):
         raise TooManyParametersError(
-            f"The model has {size} parameters, but the data have only {available:.0f} degrees of "
-            "freedom. Simplify it, add tests or populations, or use `sample` with informative "
-            "priors."
+            f"The model has {len(layout.free)} parameters, but the data have only {available:.0f} "
+            "degrees of freedom. Simplify it, add tests or populations, or use `sample` with "
+            "informative priors."
         )
-    objective = Objective(penalty, barrier=0.01)
     with progress("Fitting", threads) as bar:
-        optima = search(layout, objective, np.random.default_rng(seed), bar, starts=starts)
-        while True:
-            finer = replace(objective, precision=2 * objective.precision)
-            loglik = loglik_at(layout, optima.points[0], finer)
-            error = (
-                abs(loglik - loglik_at(layout, optima.points[0], objective))
-                if layout.assembly.effects
-                else 0
-            )
-            if error < _QUADRATURE_TOLERANCE or objective.precision > 50:
-                return Fit(data, seed, layout, loglik, objective, optima, error)
-            objective = finer
-            refined = climb(layout, objective, optima.points[:1], bar)
-            optima = replace(refined, hits=optima.hits[:1]) + optima[1:]
+        optima = search(layout, objective, np.random.default_rng(seed), bar, starts=count)
+        return Fit(loaded, seed, layout, *_refined(layout, objective, optima, bar))
+
+
+def _refined(
+    layout: Layout, objective: Objective, optima: Optima, bar: Bar
+) -> tuple[float, Objective, Optima, float]:
+    """The fields of `Fit`, under a quadrature so fine that a finer one changes nothing."""
+    while True:
+        finer, best = replace(objective, precision=2 * objective.precision), optima.points[0]
+        loglik = loglik_at(layout, best, finer)
+        error = abs(loglik - loglik_at(layout, best, objective)) if layout.assembly.effects else 0
+        if error < _QUADRATURE_TOLERANCE or objective.precision > 50:
+            return loglik, objective, optima, error
+        objective = finer
+        optima = replace(climb(layout, finer, best[None], bar), hits=optima.hits[:1]) + optima[1:]

@@ -17,7 +17,7 @@ from condlca.joint.native import core
 from condlca.joint.starts import best_mode
 from condlca.joint.weights import PRIOR_DRAWS, Loglik, from_prior, sample_effects
 from condlca.native import next_seed, resolve_seed
-from condlca.options import choice, whole_number
+from condlca.options import choice, count_or_auto, whole_number
 from condlca.progress import progress
 
 MARGINS = ("subject_pairs", "subjects", "biomarker_pairs")
@@ -78,7 +78,7 @@ def loglik(
     model: needed only to give formulas for the parameters' coefficients.
     """
     choice("proposal", proposal, PROPOSALS)
-    count = None if draws == "auto" else whole_number("draws", draws, 100, limits.JOINT_DRAWS)
+    count = count_or_auto("draws", draws, 100, limits.JOINT_DRAWS)
     rng = np.random.default_rng(resolve_seed(seed))
     encoding, point = _encode(data, parameters, model)
     study = encoding.study()

@@ -13,6 +13,7 @@ from condlca.arrays import Floats
 from condlca.data.layout import input_index
 from condlca.display.displayed import Displayed
 from condlca.display.document import Document
+from condlca.display.report import save_report
 from condlca.errors import Problem
 from condlca.joint import showing
 from condlca.joint.bootstrap import bootstrap
@@ -181,8 +182,6 @@ class Fit(Displayed):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained HTML report."""
-        from condlca.display.report import save_report
-
         save_report(showing.document(self, report=True), path)
 
     def _document(self) -> Document:

@@ -12,6 +12,7 @@ import pandas as pd
 from condlca import limits
 from condlca.display.displayed import Displayed
 from condlca.display.document import Document
+from condlca.display.report import save_report
 from condlca.errors import InputError, Problem
 from condlca.joint import showing
 from condlca.joint.data import Data
@@ -67,8 +68,6 @@ class Selection(Displayed, pd.DataFrame):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained HTML report on this table and its best fit."""
-        from condlca.display.report import save_report
-
         save_report(showing.document(self.fit(), self, report=True), path)
 
     def __str__(self) -> str:

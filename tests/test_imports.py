@@ -1,0 +1,71 @@
+"""Imports run one way, and slow libraries load only when they are needed."""
+
+import ast
+import graphlib
+import subprocess
+import sys
+from pathlib import Path
+
+import condlca
+
+PACKAGE = Path(condlca.__file__).parent
+BASE = {"arrays", "errors", "limits", "native", "options", "progress"}
+BELOW = {  # what each part may import, besides itself and BASE
+    "data": set(),
+    "display": set(),
+    "replicates": {"display"},
+    "model": {"data"},
+    "estimation": {"data", "display", "model", "replicates"},
+    "analysis": {"data", "display", "estimation", "model", "replicates"},
+    "joint": {"data", "display", "replicates"},
+    "cli": {"analysis", "data", "display", "joint"},
+    "__main__": {"cli"},
+}
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imported(node):
+    """The package's modules that run because of this code, at once or on first use."""
+    if isinstance(node, ast.Import):
+        return {alias.name for alias in node.names} & set(MODULES)
+    if isinstance(node, ast.ImportFrom):
+        names = (f"{node.module}.{alias.name}" for alias in node.names)
+        return {name if name in MODULES else node.module for name in names} & set(MODULES)
+    only_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    return set().union(*map(imported, node.orelse if only_types else ast.iter_child_nodes(node)))
+
+
+GRAPH = {
+    name: imported(ast.parse(path.read_text("utf-8"))) - {"condlca"}
+    for name, path in MODULES.items()
+    if name != "condlca"
+}
+
+
+def test_each_part_imports_only_those_below_it():
+    assert "condlca.model.layout" in GRAPH["condlca.estimation.fit"]
+    for name, others in GRAPH.items():
+        part = name.split(".")[1]
+        allowed = BASE if part in BASE else BASE | BELOW[part] | {part}
+        assert {other.split(".")[1] for other in others} <= allowed, name
+
+
+def test_no_modules_import_each_other():
+    graphlib.TopologicalSorter(GRAPH).prepare()
+
+
+def test_results_as_text_need_no_slow_library_and_figures_no_pyplot():
+    program = """
+import sys, condlca as cl
+data = cl.example("tuberculosis")
+fit = cl.fit(data, seed=1)
+str(fit), fit.accuracy(), str(cl.analyze(data, seed=1))
+slow = {"matplotlib", "jinja2", "scipy", "formulaic", "openpyxl"} & set(sys.modules)
+assert not slow, slow
+fit.plot()._repr_png_()
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
