@@ -70,33 +70,39 @@ def test_failed_replicates_are_counted():
     assert len(run.results) + len(run.failures) == 40 and set(run.failures) == {"Odd."}
 
 
-def test_a_dask_cluster_gives_the_same_numbers_also_when_a_worker_is_lost(fit):
+def test_a_dask_cluster_gives_the_same_numbers_also_when_a_worker_is_lost(fit, tmp_path):
     distributed = pytest.importorskip("distributed")
-    models = {k: cl.Model(k) for k in (1, 2)}
+    models, lost = {k: cl.Model(k) for k in (1, 2)}, str(tmp_path / "lost")
     jobs = [
+        lambda **where: cl.plan([50, 500], **TRUTH, replicates=5, seed=1, **where),
         lambda **where: fit.bootstrap(128, seed=1, **where).draws,
         lambda **where: cl.compare(DATA, models, bootstrap=4, seed=1, **where),
-        lambda **where: cl.plan([50], **TRUTH, replicates=4, seed=1, **where),
     ]
+
+    def die_once_then_run(task, *arguments):
+        try:
+            os.mkdir(lost)
+        except FileExistsError:
+            return task(*arguments)
+        os.kill(os.getpid(), signal.SIGKILL)
+
     options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
     with (
         distributed.LocalCluster(n_workers=2, scheduler_port=0, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
-        executor, victim = client.get_executor(), next(iter(client.run(os.getpid).values()))
+        executor = client.get_executor()
         submit, submitted = executor.submit, []
 
-        def submit_then_lose_a_worker(*arguments):
-            submitted.append(submit(*arguments))
-            if len(submitted) == 40:
-                submitted[0].result()
-                os.kill(victim, signal.SIGKILL)
+        def submit_and_lose_a_worker_part_way(*arguments):
+            submitted.append(submit(*[die_once_then_run] * (len(submitted) == 7), *arguments))
             return submitted[-1]
 
-        executor.submit = submit_then_lose_a_worker
+        executor.submit = submit_and_lose_a_worker_part_way
         for job in jobs:
             pd.testing.assert_frame_equal(job(executor=executor), job(), check_exact=True)
         assert all(future.exception() is None for future in submitted)
+    assert os.path.exists(lost)
 
 
 @pytest.mark.parametrize("where", ["terminal", "notebook", "pipe"])

@@ -1,9 +1,5 @@
-"""Planning a study by simulation, on one machine and on a cluster."""
+"""Planning a study by simulation."""
 
-import os
-from concurrent.futures import Executor
-
-import pandas as pd
 import pytest
 
 import condlca as cl
@@ -61,31 +57,3 @@ def test_failed_replicates_are_counted():
 def test_bad_options_are_named(options, cause):
     with pytest.raises(cl.InputError, match=cause):
         cl.plan(**{"sizes": [50]} | TRUTH | options, seed=1)
-
-
-def test_a_dask_cluster_gives_the_same_numbers_though_it_loses_a_worker(plan, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    lost = str(tmp_path / "lost")
-
-    def die_once_then_run(task, *args):
-        try:
-            os.mkdir(lost)
-        except FileExistsError:
-            return task(*args)
-        os._exit(1)
-
-    class Unlucky(Executor):
-        submitted = 0
-
-        def submit(self, task, *args):
-            self.submitted += 1
-            if self.submitted == 10:
-                return executor.submit(die_once_then_run, task, *args)
-            return executor.submit(task, *args)
-
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        executor = client.get_executor()
-        remote = cl.plan([500, 2000], **TRUTH, replicates=20, seed=1, executor=Unlucky())
-    assert os.path.exists(lost)
-    pd.testing.assert_frame_equal(remote, plan, check_exact=True)
