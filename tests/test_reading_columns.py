@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import condlca as cl
 from condlca.data import as_data, as_data_like
+from condlca.data.cells import factorize
 
 A, B = [1, 0, 1, 0, 1], [1, 1, 0, 0, 1]
 
@@ -206,3 +207,24 @@ def test_nothing_but_input_errors_escapes(rows, options):
     with contextlib.suppress(cl.InputError):
         data = cl.load(pd.DataFrame(rows, columns=["A", "B", "n"], dtype=object), **options)
         assert data.results.shape == (len(rows), len(data.tests)) and data.describe()
+
+
+@given(
+    cells=st.lists(st.sampled_from([0, 1, 2, 9, 99, np.nan]), max_size=12),
+    kind=st.sampled_from([bool, np.int8, np.uint8, np.int64, np.float32, np.float64]),
+)
+@settings(max_examples=200)
+def test_numbers_are_told_apart_as_pandas_does_it(cells, kind):
+    values = np.array(cells if np.dtype(kind).kind == "f" else np.nan_to_num(cells), dtype=kind)
+    codes, distinct = pd.factorize(values)
+    found = factorize(values)
+    assert (found[0].tolist(), found[1]) == (codes.tolist(), distinct.tolist())
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_data_keep_their_results_when_the_array_changes(order):
+    results = np.random.default_rng(1).integers(2, size=(5000, 3), dtype=np.int8)
+    array = results.copy(order)
+    data = cl.load(array)
+    array[:] = 0
+    assert np.array_equal(data.results, results)

@@ -73,6 +73,8 @@ SAVED_AS = {
     "padded title": "Herd survey,,\nDate:,2024\n,,\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "footnote": CLEAN + "\nSource: the district laboratory\n",
+    "Markdown block": f"```csv\n{CLEAN}```\n",
+    "Markdown block and a remark": f"```\n{CLEAN}```\nThese are the results.\n",
     "write.csv": with_first_column('"",', lambda n: f'"{n}",'),
     "write.table": with_first_column("", lambda n: f'"{n}",'),
     "identifier": with_first_column("Tag,", lambda n: f"S-{7 * n % 5},"),

@@ -15,6 +15,7 @@ MISSING_WORDS = frozenset({"", "na", "nan", ".", "n/a", "#n/a", "<na>", "null"})
 WORD_PAIRS = (("true", "false"), ("yes", "no"), ("positive", "negative"), ("+", "-"))
 _SYNONYMS = {"pos": "positive", "neg": "negative", "\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"}
 _RESULT_WORDS = frozenset(word for pair in WORD_PAIRS for word in pair)
+_FEW_VALUES = 4
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 _OTHER_MARK = {".": ",", ",": "."}
@@ -102,13 +103,37 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def factorize(values: Any) -> tuple[NDArray[np.intp], list[Any]]:
+def several(values: Any) -> list[Any]:
+    """An option that takes nothing, one value or a list, as a list."""
+    if values is None:
+        return []
+    return list(values) if pd.api.types.is_list_like(values) else [values]
+
+
+def factorize(values: Any) -> tuple[NDArray[np.signedinteger], list[Any]]:
     """Each cell's position among the distinct values (-1 if empty), and those values."""
+    is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+    if is_numeric and (few := _factorize_few(np.ascontiguousarray(values))):
+        return few
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:  # cells that hold lists or dicts
         codes, distinct = pd.factorize(np.array([str(cell) for cell in values], dtype=object))
     return codes, distinct.tolist()
+
+
+def _factorize_few(numbers: NDArray[Any]) -> tuple[NDArray[np.int8], list[Any]] | None:
+    """By a comparison for each value, which is many times faster than hashing every cell."""
+    codes, unplaced = np.full(len(numbers), -1, dtype=np.int8), numbers == numbers
+    distinct: list[Any] = []
+    while unplaced.any():
+        if len(distinct) == _FEW_VALUES:
+            return None
+        value = numbers[unplaced.argmax()]
+        distinct.append(value.item())
+        codes += unplaced.view(np.int8)
+        unplaced &= numbers != value
+    return codes, distinct
 
 
 def categories(values: Any) -> tuple[NDArray[np.int32], tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """Which value means positive and which negative, read from all the test columns together."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from condlca.data.cells import WORD_PAIRS, Key, factorize, key, label, quoted
+from condlca.data.cells import WORD_PAIRS, Key, factorize, key, label, quoted, several
+from condlca.data.layout import row_name
 from condlca.errors import InputError
 
 
@@ -40,13 +41,10 @@ KNOWN = (ZERO_ONE, ONE_TWO, *(Coding(*pair) for pair in WORD_PAIRS))
 class Column:
     """A column as its distinct values, which is all that deciding on a coding needs."""
 
-    def __init__(
-        self, name: str, cells: Any, missing: Collection[Key], row_name: Callable[[int], str]
-    ) -> None:
-        codes, self._spellings = factorize(cells)
-        self.name = name
-        self._row_name = row_name
-        self._codes = codes.astype(np.int8) if len(self._spellings) < 128 else codes
+    def __init__(self, table: pd.DataFrame, name: str, missing: Collection[Key]) -> None:
+        codes, self._spellings = factorize(table[name].to_numpy())
+        self.name, self._table = name, table
+        self._codes = codes.astype(np.int8, copy=False) if len(self._spellings) < 128 else codes
         self._keys = [None if (read := key(cell)) in missing else read for cell in self._spellings]
         self.values = dict.fromkeys(read for read in self._keys if read is not None).keys()
 
@@ -61,12 +59,20 @@ class Column:
     def holds(self, value: Key) -> str:
         """A clause that points at the first cell with this value."""
         code = self._keys.index(value)
-        row = self._row_name(int((self._codes == code).argmax()))
+        row = row_name(self._table, int((self._codes == code).argmax()))
         return f"{quoted(self.name)} holds {quoted(self._spellings[code])} in {row}"
 
+    def stray(self, coding: Coding) -> str | None:
+        """The same for the first value that `coding` does not cover, if there is one."""
+        return next((self.holds(v) for v in self.values if not coding.covers([v])), None)
+
     def recode(self, meanings: Mapping[Any, int]) -> NDArray[np.int8]:
-        table = [-1 if read is None else meanings[read] for read in self._keys]
-        return np.array([*table, -1], dtype=np.int8)[self._codes]
+        """Each cell's meaning, or -1 if missing. Arithmetic on bytes is faster than a look-up."""
+        cells = np.full(len(self._codes), -1, dtype=np.int8)
+        for code, read in enumerate(self._keys):
+            if read is not None:
+                cells += (self._codes == code).view(np.int8) * np.int8(meanings[read] + 1)
+        return cells
 
     def results(self, coding: Coding) -> NDArray[np.int8]:
         return self.recode({coding.positive: 1, coding.negative: 0})
@@ -75,10 +81,16 @@ class Column:
         return bool(self.values) and any(coding.covers(self.values) for coding in KNOWN)
 
 
-def value_key(value: object, option: str) -> Key | None:
+def _value_key(value: object, option: str) -> Key | None:
     if not (value is None or pd.api.types.is_scalar(value)):
         raise InputError(f"{option} takes single values, not {quoted(value)}.")
     return key(value)
+
+
+def missing_keys(missing: object) -> tuple[Key, ...]:
+    """The values in missing= that are not missing anyway."""
+    keys = (_value_key(value, "missing=") for value in several(missing))
+    return tuple(read for read in keys if read is not None)
 
 
 def find_codings(columns: Sequence[Column], positive: object) -> dict[str, Coding]:
@@ -99,7 +111,7 @@ def find_codings(columns: Sequence[Column], positive: object) -> dict[str, Codin
 
 def stated_coding(columns: Sequence[Column], positive: object, tests: Sequence[Column]) -> Coding:
     """The coding of columns whose positive value the user gave: the other value is negative."""
-    value = value_key(positive, "positive=")
+    value = _value_key(positive, "positive=")
     if value is None or not any(value in column.values for column in (*columns, *tests)):
         for known in KNOWN:  # a test that is negative throughout
             if known.positive == value and known.covers(columns[0].values):
@@ -125,12 +137,11 @@ def stated_coding(columns: Sequence[Column], positive: object, tests: Sequence[C
 
 
 def require_coding(column: Column, coding: Coding) -> None:
-    for value in column.values:
-        if not coding.covers([value]):
-            raise InputError(
-                f"Column {column.holds(value)}, which is not a result ({coding}). Correct it, or "
-                "list it in missing= if it means no result; name the test columns with tests=."
-            )
+    if stray := column.stray(coding):
+        raise InputError(
+            f"Column {stray}, which is not a result ({coding}). Correct it, or list it in missing= "
+            "if it means no result; name the test columns with tests=."
+        )
 
 
 def _shares_value(column: Column, coding: Coding) -> bool:

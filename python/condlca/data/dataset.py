@@ -47,7 +47,7 @@ class Data:
         types = {"results": np.int8, "counts": np.int64, "population": np.int32, "truth": np.int8}
         for name, dtype in types.items():
             if (values := getattr(self, name)) is not None:
-                array = np.ascontiguousarray(values, dtype=dtype).view()
+                array = np.asarray(values, dtype=dtype).view()
                 array.flags.writeable = False
                 object.__setattr__(self, name, array)
 

@@ -16,6 +16,7 @@ FILE_ROWS = "row in the file"  # the name of an index that holds a file's row nu
 HEAD_ROWS = 50  # the header is among this many rows that are not empty
 
 _UNNAMED = re.compile(r"\(column \d+\)|Unnamed: \d+")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*")
 _TOTAL = re.compile(
     r"(grand |sub-?)?(totals?|totaal|totale|totalt|summe|gesamt)( ?\(.*\))?:?", re.IGNORECASE
 )
@@ -95,11 +96,12 @@ def _outranks(row: Sequence[str], above: Sequence[str]) -> bool:
 
 
 def table_end(body: pd.DataFrame, filled: np.ndarray) -> int:
-    """How many rows come before the notes, which are lone sentences below an empty row."""
+    """How many rows come before the notes, which are lone sentences below an empty row or
+    below the fence that closes a pasted block of Markdown."""
     end = len(body)
     for position in range(len(body) - 1, max(len(body) - HEAD_ROWS, 0), -1):
         cells = body.iloc[position].dropna().tolist()
-        if not filled[position]:
+        if not filled[position] or _FENCE.fullmatch("".join(map(str, cells))):
             end = position
         elif len(cells) > 1 or not isinstance(cells[0], str) or " " not in cells[0].strip():
             break

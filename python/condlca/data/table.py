@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from condlca.arrays import column_major
 from condlca.data.cells import label, listing, quoted, tidy_column
 from condlca.data.files import Sheet, read_file
 from condlca.data.layout import (
@@ -77,7 +78,7 @@ def _as_frame(source: Any) -> pd.DataFrame:
             f"rows, not this {type(source).__name__}."
         )
     names = [f"test{place + 1}" for place in range(array.shape[1])]
-    return pd.DataFrame(array, columns=names, copy=False)
+    return pd.DataFrame(column_major(array), columns=names, copy=False)  # read column by column
 
 
 def _from_polars(column: Any) -> Any:

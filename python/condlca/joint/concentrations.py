@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from condlca.arrays import Floats
-from condlca.data.cells import Key, factorize, key, label, listing, quoted
+from condlca.data.cells import Key, factorize, key, label, listing, quoted, several
 from condlca.data.layout import row_name
 from condlca.data.table import find_column, read_table
 from condlca.errors import InputError
@@ -53,7 +53,28 @@ def _concentration(cell: object, missing: Collection[Key]) -> float:
     return 0.0 if is_non_detect(read) else -1.0
 
 
-def substitute(values: Floats) -> tuple[float, int] | None:
+def undo_substitution(names: Sequence[str], columns: Sequence[Floats], wanted: Any) -> list[str]:
+    """Turns substituted values into non-detects, and says in which columns."""
+    if wanted is False:
+        return []
+    by_look = wanted is None or wanted is True
+    named = () if by_look else [find_column(names, c, "substituted=") for c in several(wanted)]
+    changed = []
+    for name, values in zip(names, columns, strict=True):
+        found = _substitute(values) if by_look else None
+        if found and wanted is None:
+            raise InputError(
+                f"The smallest value of column {quoted(name)}, {found[0]:g}, occurs {found[1]:,} "
+                "times, so it may stand for non-detects (LOD/2 or the like). Say whether such "
+                "values do with substituted= (True, False, or a list of their columns)."
+            )
+        if found or name in named:
+            values[values == values[values > 0].min(initial=np.inf)] = 0
+            changed.append(name)
+    return [f"The smallest value was read as a non-detect in {listing(changed)}."] * bool(changed)
+
+
+def _substitute(values: Floats) -> tuple[float, int] | None:
     """The smallest value and its count, if it repeats more than rounding would explain."""
     detected = values[values > 0]
     if len(detected) == 0:

@@ -1,9 +1,6 @@
 """From a user's file or frame to the joint model's data."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,25 +9,17 @@ import pandas as pd
 from condlca import limits as bounds
 from condlca.arrays import Floats
 from condlca.data.cells import Key, listing, quoted
-from condlca.data.coding import KNOWN, Coding, Column, stated_coding, value_key
-from condlca.data.layout import is_unnamed, row_name
-from condlca.data.roles import is_identifier
+from condlca.data.coding import KNOWN, Coding, Column, missing_keys, stated_coding
 from condlca.data.table import find_column, read_table, reading_notes
 from condlca.errors import InputError
 from condlca.joint.concentrations import (
-    is_non_detect,
     read_cells,
     read_concentrations,
     read_limits,
-    substitute,
+    undo_substitution,
 )
 from condlca.joint.data import Data
-
-_ASK = " If it is no biomarker, name those that are with biomarkers=."
-_IDENTIFIER = re.compile(
-    r"(.*[\W_]|subject|patient|sample)?(id|no|nr)\.?|subject|patient|sample|seqn"
-)
-_COVARIATE = re.compile(r"(.*[\W_])?(age|bmi|weight|height|income)([\W_].*)?")
+from condlca.joint.roles import ASK, choose_biomarkers, refuse_doubtful
 
 
 def load(
@@ -82,11 +71,9 @@ def load_with(
     table = read_table(source, sheet=sheet)
     name = find_column(table.columns, outcome, "outcome=")
     covariates = [find_column(table.columns, wanted, "the formula") for wanted in reserved]
-    absent = tuple(
-        read for cell in _several(missing) if (read := value_key(cell, "missing=")) is not None
-    )
-    coding = _outcome_coding(_column(table, name, absent), positive)
-    chosen = _choose(table, name, biomarkers, covariates)
+    absent = missing_keys(missing)
+    coding = _outcome_coding(Column(table, name, absent), positive)
+    chosen = choose_biomarkers(table, name, biomarkers, covariates)
     return _assemble(table, name, coding, chosen, absent, limits, tables, substituted)
 
 
@@ -113,14 +100,6 @@ def as_data_like(source: Any, fitted: Data) -> Data:
     )
 
 
-def _several(values: Any) -> list[Any]:
-    return [] if values is None else list(values) if pd.api.types.is_list_like(values) else [values]
-
-
-def _column(table: pd.DataFrame, name: str, missing: Collection[Key]) -> Column:
-    return Column(name, table[name].to_numpy(), missing, partial(row_name, table))
-
-
 def _outcome_coding(column: Column, positive: object) -> Coding:
     if len(column.values) < 2:
         raise InputError(
@@ -134,77 +113,13 @@ def _outcome_coding(column: Column, positive: object) -> Coding:
 
 
 def _outcome(column: Column, coding: Coding) -> Floats:
-    for value in column.values:
-        if not coding.covers([value]):
-            raise InputError(
-                f"The outcome must be binary, but column {column.holds(value)}. Say which value "
-                "means diseased with positive=, and list any that mean unknown in missing=."
-            )
+    if stray := column.stray(coding):
+        raise InputError(
+            f"The outcome must be binary, but column {stray}. Say which value means diseased with "
+            "positive=, and list any that mean unknown in missing=."
+        )
     codes = column.results(coding)
     return np.where(codes < 0, np.nan, codes)
-
-
-def _choose(
-    table: pd.DataFrame, outcome: str, wanted: Any, reserved: Collection[str]
-) -> tuple[list[str], bool]:
-    """The biomarkers' columns, and whether they were guessed."""
-    others = [name for name in table if name != outcome]
-    if wanted is None:
-        found = [c for c in others if c not in reserved and not _is_identifier(c, table[c])]
-    else:
-        found = [name for entry in _several(wanted) for name in _matches(table, others, entry)]
-    if outcome in found:
-        raise InputError(f"Column {quoted(outcome)} is the outcome, and cannot be a biomarker too.")
-    if not found:
-        raise InputError("There are no biomarkers: name their columns with biomarkers=.")
-    return list(dict.fromkeys(found)), wanted is None
-
-
-def _matches(table: pd.DataFrame, names: Sequence[str], entry: object) -> list[str]:
-    is_pattern = isinstance(entry, str) and entry not in table.columns and set(entry) & set("*?[")
-    pattern = str(entry).casefold()
-    if is_pattern and (found := [name for name in names if fnmatchcase(name.casefold(), pattern)]):
-        return found
-    return [find_column(table.columns, entry, "biomarkers=")]
-
-
-def _is_identifier(name: str, cells: pd.Series) -> bool:
-    """Concentrations are all different too, so a column of numbers needs more to show for it."""
-    if is_unnamed(name) or _IDENTIFIER.fullmatch(name.casefold()):
-        return cells.dtype.kind not in "iuf" or bool((cells.dropna() % 1 == 0).all())
-    if cells.dtype.kind in "iuf":
-        return len(cells) > 2 and bool((np.diff(cells) == 1).all())
-    texts = (isinstance(cell, str) and not is_non_detect(cell) for cell in cells.dropna())
-    return all(texts) and is_identifier(name, cells)
-
-
-def _refuse_doubtful(name: str, values: Floats) -> None:
-    detected = values[values > 0]
-    if len(detected) and (detected == np.floor(detected)).all():
-        raise InputError(f"Column {quoted(name)} holds only whole numbers.{_ASK}")
-    if _COVARIATE.fullmatch(name.casefold()):
-        raise InputError(f"Column {quoted(name)} may be a covariate, by its name.{_ASK}")
-
-
-def _undo_substitution(names: Sequence[str], columns: Sequence[Floats], wanted: Any) -> list[str]:
-    """Turns substituted values into non-detects, and says in which columns."""
-    if wanted is False:
-        return []
-    by_look = wanted is None or wanted is True
-    named = () if by_look else [find_column(names, c, "substituted=") for c in _several(wanted)]
-    changed = []
-    for name, values in zip(names, columns, strict=True):
-        found = substitute(values) if by_look else None
-        if found and wanted is None:
-            raise InputError(
-                f"The smallest value of column {quoted(name)}, {found[0]:g}, occurs {found[1]:,} "
-                "times, so it may stand for non-detects (LOD/2 or the like). Say whether such "
-                "values do with substituted= (True, False, or a list of their columns)."
-            )
-        if found or name in named:
-            values[values == values[values > 0].min(initial=np.inf)] = 0
-            changed.append(name)
-    return [f"The smallest value was read as a non-detect in {listing(changed)}."] * bool(changed)
 
 
 def _assemble(
@@ -220,14 +135,14 @@ def _assemble(
     names, guessed = chosen
     bounds.check("biomarkers", len(names), bounds.BIOMARKERS)
     bounds.check("concentrations", len(names) * len(table), bounds.CONCENTRATIONS)
-    status = _outcome(_column(table, outcome, missing), coding)
+    status = _outcome(Column(table, outcome, missing), coding)
     columns = []
     for name in names:
         cells = table[name].to_numpy()
-        columns.append(read_concentrations(table, name, cells, missing, _ASK if guessed else ""))
+        columns.append(read_concentrations(table, name, cells, missing, ASK if guessed else ""))
         if guessed:
-            _refuse_doubtful(name, columns[-1])
-    notes = [*_undo_substitution(names, columns, substituted), *reading_notes(table)]
+            refuse_doubtful(name, columns[-1])
+    notes = [*undo_substitution(names, columns, substituted), *reading_notes(table)]
     concentrations = np.column_stack(columns)
     observed = ~np.isnan(concentrations)
     if not isinstance(tables, Mapping | None):

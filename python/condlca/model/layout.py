@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condlca import limits
-from condlca.arrays import Floats
+from condlca.arrays import Floats, column_major
 from condlca.data import Data
 from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Column, Parameter, Quantities, pick
 from condlca.model.model import Model
-from condlca.model.patterns import MISSING, Integers, Patterns, Results, column_major
+from condlca.model.patterns import MISSING, Integers, Patterns, Results
 from condlca.model.priors import Beta, Fixed, Normal, Priors
 from condlca.model.rates import add_rates, columns_for
 from condlca.model.shares import (

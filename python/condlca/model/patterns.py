@@ -39,16 +39,9 @@ class Patterns:
 
     def designs(self) -> tuple[Integers, Integers]:
         """Patterns alike in all but their results: each one's set, and the first of each set."""
-        done = (self.results != MISSING).view(np.int8)
+        with_gaps = self.results.min(axis=0, initial=0) == MISSING
+        done = (self.results[:, with_gaps] != MISSING).view(np.int8)
         return core.distinct_rows(done, 2 * self.group + (self.truth != MISSING))
-
-
-def column_major(results: Results) -> Results:
-    """As the core stores them. Copied in strips that fit the cache, which is far faster."""
-    copy = np.empty(results.shape, dtype=np.int8, order="F")
-    for first in range(0, len(results), 2048):
-        copy[first : first + 2048] = results[first : first + 2048]
-    return copy
 
 
 def all_results(done: NDArray[np.bool_]) -> Results:
