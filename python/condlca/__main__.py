@@ -1,3 +1,3 @@
-from condlca.cli import main
+from condlca.cli import run_as_process
 
-raise SystemExit(main())
+run_as_process()

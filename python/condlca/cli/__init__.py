@@ -1,5 +1,6 @@
 """The `condlca` command. A subcommand imports the numerical stack only once it runs."""
 
+import gc
 import argparse
 import io
 import os
@@ -28,6 +29,14 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def run_as_process() -> NoReturn:
+    """Most objects belong to the libraries and last to the end, so garbage is seldom looked for."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
