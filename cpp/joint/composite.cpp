@@ -1,16 +1,14 @@
 #include "joint/composite.hpp"
 
 #include <algorithm>
-#include <numbers>
-#include <numeric>
 
-#include "joint/simulate.hpp"
+#include "numerics/parallel.hpp"
 
 namespace condlca::joint {
 namespace {
 
 using Outputs = PairIntegral::Outputs;
-constexpr Index kChunks = 16, kMostPoints = 120, kMostProducts = 40'000'000;
+constexpr Index kChunks = 16, kMostPoints = 120, kPairsAtOnce = 64;
 
 void add_covariate_score(const Study& study, const Parameters& p, Index subject, const Array& means,
                          const Array& odds, Vector& score) {
@@ -50,59 +48,7 @@ struct CompositeDensity::Sum {
   Vector score;
   Matrix weights;                                                        // subjects by classes
   Eigen::Array<double, Eigen::Dynamic, PairIntegral::kOutputs> outputs;  // a row per integral
-};
-
-// Without covariates or limits, a pair's log density is one smooth function of its two logs. As a
-// polynomial through Chebyshev points it is linear in its values there, so each pair of subjects
-// reduces, once, to the coefficients of those values, however many biomarkers there are.
-struct CompositeDensity::Interpolation {
-  Interpolation(const Study& study, const CyclicPairs& pairs, Index points, double low, double high)
-      : first(square(points + 2)),
-        second(first),
-        order(first.log.size()),
-        products(first.log.size(), pairs.size()) {
-    const Index kinds = points + 2;  // then a non-detect, and a missing cell
-    const double middle = (low + high) / 2, radius = (high - low) / 2;
-    const Array nodes =
-        ((Array::LinSpaced(points, 0, points - 1) + 0.5) * std::numbers::pi / points).cos();
-    // Entries without a non-detect need fewer nodes, so they go together.
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_partition(order.begin(), order.end(),
-                          [&](Index n) { return n % kinds != points && n / kinds != points; });
-    for (Index n = 0; n < kinds * kinds; ++n)
-      for (const auto& [side, kind] :
-           {std::pair(&first, order[n] % kinds), std::pair(&second, order[n] / kinds)}) {
-        side->observed[n] = kind <= points, side->detected[n] = kind < points;
-        side->log[n] = kind < points ? middle + radius * nodes[kind] : 0;
-      }
-    Array scales = Array::Ones(points);
-    for (Index a = 0; a < points; ++a)
-      for (Index b = 0; b < points; ++b) scales[a] /= a == b ? 1 : nodes[a] - nodes[b];
-    const auto lagrange_basis = [&](Index i) {
-      Matrix basis(study.biomarkers(), kinds);
-      const Array x = (study.statistic(kLog, i) - middle) / radius;
-      Array running = study.statistic(kDetected, i);
-      for (Index a = 0; a < points; ++a)
-        basis.col(a) = scales[a] * running, running *= x - nodes[a];
-      running = study.statistic(kDetected, i);
-      for (Index a = points - 1; a >= 0; --a)
-        basis.col(a).array() *= running, running *= x - nodes[a];
-      basis.col(points) = study.statistic(kObserved, i) - study.statistic(kDetected, i);
-      basis.col(points + 1) = 1 - study.statistic(kObserved, i);
-      return basis;
-    };
-    Matrix basis;
-    for (Index n = 0, previous = -1; n < pairs.size(); ++n) {
-      const auto [i, partner] = pairs[n];
-      const Matrix own = i == previous ? std::move(basis) : lagrange_basis(i);
-      basis = lagrange_basis(previous = partner);
-      products.col(n) = cross_product(own, basis).reshaped();
-    }
-  }
-
-  Side first, second;
-  Indices order;  // each entry's row in `products`
-  Matrix products;
+  Matrix entries = {};  // the weight of each interpolated value, a column per integral
 };
 
 CompositeDensity::CompositeDensity(const Study& study, const Vector& point, Margins margins,
@@ -133,9 +79,7 @@ void CompositeDensity::set_study(const Study& study) {
   const auto logs = study.cells.middleRows(kLog * study.biomarkers(), study.biomarkers());
   const double low = logs.minCoeff() - 0.01, high = logs.maxCoeff() + 0.01;
   const double points = std::ceil(std::sqrt(fineness_) * (6 + steepness_ * (high - low)));
-  const double table = square(points + 2);
-  if (points <= kMostPoints && table * pairs_.size() <= kMostProducts &&
-      table < pairs_.size() * study.biomarkers())
+  if (points <= kMostPoints && square(points + 2) < pairs_.size() * study.biomarkers())
     interpolation_ = std::make_shared<Interpolation>(study, pairs_, points, low, high);
 }
 
@@ -215,21 +159,46 @@ void CompositeDensity::add_pair(Index n, const Parameters& p, const Outcomes& ou
                       mean.col(PairIntegral::kOdds2), sum.score);
 }
 
-void CompositeDensity::add_all_pairs(const Outcomes& outcomes, Sum& sum) const {
-  const auto& [first, second, order, products] = *interpolation_;
+// Runs add(first, last, part) over chunks of `count` items, and adds the parts up in order.
+template <typename Add>
+void CompositeDensity::add_in_chunks(Index count, Sum& total, Add add) {
+  std::vector<Sum> parts(kChunks, total);
+  parallel_for(kChunks, [&](Index chunk, int) {
+    add(count * chunk / kChunks, count * (chunk + 1) / kChunks, parts[chunk]);
+  });
+  for (const Sum& part : parts) {
+    total.value += part.value, total.score += part.score, total.weights += part.weights;
+    total.outputs += part.outputs, total.entries += part.entries;
+  }
+}
+
+void CompositeDensity::add_interpolated_pairs(const Outcomes& outcomes, Sum& sum) const {
+  const Interpolation& grid = *interpolation_;
+  const Indices& order = grid.order();
   std::vector<Outputs> outputs(integrals_.size());
-  Matrix table(products.rows(), outputs.size());
+  Matrix table(order.size(), outputs.size());
   for (Index c = 0; c < table.cols(); ++c) {
-    integrals_[c].integrate(first, second, outputs[c]);
+    integrals_[c].integrate(grid.first(), grid.second(), outputs[c]);
     for (Index n = 0; n < table.rows(); ++n)
       table(order[n], c) = outputs[c](n, PairIntegral::kValue);
   }
-  Matrix logs = cross_product(products, table);
-  sum.value += weigh_pairs(0, outcomes, logs, sum);
-  table = product(products, logs);
+  sum.entries.setZero(table.rows(), table.cols());
+  const auto add = [&](Index first, const Matrix& coefficients, Sum& part) {
+    Matrix logs = cross_product(coefficients, table);
+    part.value += weigh_pairs(first, outcomes, logs, part);
+    part.entries += product(coefficients, logs);
+  };
+  if (grid.kept().size() > 0) {
+    add(0, grid.kept(), sum);
+  } else {
+    add_in_chunks(pairs_.size(), sum, [&](Index first, Index last, Sum& part) {
+      for (; first < last; first += kPairsAtOnce)
+        add(first, grid.coefficients(first, std::min(kPairsAtOnce, last - first)), part);
+    });
+  }
   for (Index c = 0; c < table.cols(); ++c)
     for (Index n = 0; n < table.rows(); ++n)
-      sum.outputs.row(c) += table(order[n], c) * outputs[c].row(n);
+      sum.outputs.row(c) += sum.entries(order[n], c) * outputs[c].row(n);
 }
 
 double CompositeDensity::evaluate(const Vector& point, Vector* gradient) {
@@ -239,72 +208,20 @@ double CompositeDensity::evaluate(const Vector& point, Vector* gradient) {
   Sum total{0, Vector::Zero(size_), Matrix::Zero(study_->subjects(), classes_),
             Outputs::Zero(integrals_.size(), PairIntegral::kOutputs)};
   if (interpolation_) {
-    add_all_pairs(outcomes, total);
+    add_interpolated_pairs(outcomes, total);
   } else {
     const bool paired = margins_ == Margins::kSubjectPairs;
     const Index count = paired ? pairs_.size() : study_->subjects();
-    std::vector<Sum> parts(kChunks, total);
-    parallel_for(kChunks, [&](Index chunk, int) {
-      for (Index n = count * chunk / kChunks; n < count * (chunk + 1) / kChunks; ++n)
-        paired ? add_pair(n, p, outcomes, parts[chunk]) : add_subject(n, p, outcomes, parts[chunk]);
+    add_in_chunks(count, total, [&](Index first, Index last, Sum& part) {
+      for (Index n = first; n < last; ++n)
+        paired ? add_pair(n, p, outcomes, part) : add_subject(n, p, outcomes, part);
     });
-    for (const Sum& part : parts) {
-      total.value += part.value, total.score += part.score;
-      total.weights += part.weights, total.outputs += part.outputs;
-    }
   }
   for (Index c = 0; c < total.outputs.rows(); ++c)
     integrals_[c].add_score(p, total.outputs.row(c), total.score);
   outcomes.add_score(total.weights, total.score);
   if (gradient) *gradient = total.score / uses();
   return total.value / uses();
-}
-
-Estimate maximise_composite(const Estimation& estimation, const State& start, Margins margins,
-                            Index lag, Index replicates, std::uint64_t seed) {
-  const Study& study = estimation.study();
-  const Indices& free = estimation.free();
-  Matrix guess = guess_information(estimation, start);
-  // Every margin sees the effects drawn anew, so each adds to the information on their law.
-  guess.topLeftCorner<kEta0, kEta0>() *= std::max(1., study.subjects() / 8.);
-  Estimate estimate{start, {}, false};
-  Vector& point = estimate.state.point;
-  double fineness = 1;
-  for (;; fineness *= 2) {
-    CompositeDensity density(study, point, margins, lag, fineness);
-    Objective objective(estimation, density, point, guess);
-    estimate.state.value = objective.ascend(200).first, point = objective.origin();
-    estimate.information = objective.information();
-    // Done when a finer quadrature leaves next to nothing to gain.
-    const Cholesky root(estimate.information);
-    Vector score;
-    CompositeDensity(study, point, margins, lag, 2 * fineness).evaluate(point, &score);
-    add_penalty(Parameters(study.design, point), score);
-    const Vector slope = score(free);
-    estimate.converged = root.positive() && slope.dot(root.solve(slope)) < 0.005;
-    if (estimate.converged || !root.positive() || fineness >= 4) break;
-    guess(free, free) = estimate.information;
-  }
-  if (!estimate.converged || replicates == 0) return estimate;
-
-  // A coarse quadrature will do: its error is in the scores' mean, which is taken out.
-  const CompositeDensity density(study, point, margins, lag, 0.6);
-  Matrix probabilities;
-  if (study.design.risk.size() > 0 || !study.design.exchangeable()) {
-    Conditional model(study, start.point);
-    model.set_effects(start.effects), model.classify(probabilities);
-  }
-  Matrix scores(free.size(), replicates);
-  parallel_for(density, replicates, [&](Index r, CompositeDensity& copy) {
-    Random random(seed, r);
-    const Simulated drawn = simulate(study, point, probabilities, random);
-    const Study replicate(study.design.of_subjects(drawn.sources), drawn.outcome, drawn.logs);
-    Vector score;
-    copy.set_study(replicate), copy.evaluate(point, &score), add_progress();
-    scores.col(r) = score(free);
-  });
-  estimate.score_variance = sample_covariance(scores);
-  return estimate;
 }
 
 }  // namespace condlca::joint

@@ -2,20 +2,11 @@
 #pragma once
 
 #include "joint/ascent.hpp"
-#include "joint/pair_integral.hpp"
+#include "joint/interpolation.hpp"
 
 namespace condlca::joint {
 
 enum class Margins { kSubjectPairs, kSubjects, kBiomarkerPairs };
-
-// Each of `items` with the next `lag`, around a circle, and no pair twice.
-struct CyclicPairs {
-  Index items, lag;
-  Index size() const { return std::min(items * lag, items * (items - 1) / 2); }
-  std::pair<Index, Index> operator[](Index n) const {
-    return {n % items, (n % items + n / items + 1) % items};
-  }
-};
 
 // The sum divided by the number of times that it uses each cell.
 class CompositeDensity final : public LogDensity {
@@ -33,11 +24,12 @@ class CompositeDensity final : public LogDensity {
 
  private:
   struct Sum;
-  struct Interpolation;
 
   void add_subject(Index subject, const Parameters& p, const Outcomes& outcomes, Sum& sum) const;
   void add_pair(Index pair, const Parameters& p, const Outcomes& outcomes, Sum& sum) const;
-  void add_all_pairs(const Outcomes& outcomes, Sum& sum) const;
+  template <typename Add>
+  static void add_in_chunks(Index count, Sum& total, Add add);
+  void add_interpolated_pairs(const Outcomes& outcomes, Sum& sum) const;
   double weigh_pairs(Index first, const Outcomes& outcomes, Matrix& logs, Sum& sum) const;
 
   const Study* study_;

@@ -158,6 +158,20 @@ def test_interpolated_pairs_match_direct_ones(data, truth):
     assert joint.composite_loglik(few, truth, lag=2) == pytest.approx(direct, abs=1e-4)
 
 
+def test_pairs_made_in_batches_match_those_that_are_kept(data, truth):
+    def composite(study, lag):
+        return core.composite(study, point, 0, lag, 1.5, runner(2))
+
+    # Of 11 subjects, each with the next 5 is every pair, but only a short lag's pairs are kept.
+    encoding, point, _ = encoded(data.of_subjects(np.arange(11)), truth)
+    for kept, batched in zip(*(composite(encoding.study(), lag) for lag in (5, 11)), strict=True):
+        assert batched == pytest.approx(kept, rel=1e-9)
+    # With several batches to a chunk, the sum over all pairs is still the same in any order.
+    forward, backward = (data.of_subjects(np.arange(70)[::step]) for step in (1, -1))
+    expected = pytest.approx(joint.composite_loglik(forward, truth), rel=1e-12)
+    assert joint.composite_loglik(backward, truth) == expected
+
+
 def test_odds_too_extreme_to_factor():
     data, parameters, reference = example("limits", 8, 5, replace(SMALL, eta=(0.0, 400.0)))
     encoding, point, _ = encoded(data, parameters)

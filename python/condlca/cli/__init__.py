@@ -1,7 +1,7 @@
 """The `condlca` command. A subcommand imports the numerical stack only once it runs."""
 
-import gc
 import argparse
+import gc
 import io
 import os
 import re
