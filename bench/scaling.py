@@ -12,14 +12,20 @@ import re
 import signal
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
-import matplotlib.figure  # noqa: F401  Imported ahead, so that no cell is charged for it.
-import scipy.stats  # noqa: F401
-
 import condlca as cl
+from joint_truths import TRUTHS
 from peers import designs
 from peers.harness import duration, python_process, timed
+
+# Imported ahead, so that no cell is charged for them.
+ON_FIRST_USE = "condlca.analysis.analysis condlca.display.plots scipy.optimize clevercsv jinja2"
+
+
+class StoppedError(Exception):
+    """Not a TimeoutError, which the library takes for the end of one of its own short waits."""
 
 
 class Table:
@@ -30,7 +36,7 @@ class Table:
         signal.signal(signal.SIGALRM, self._stop)
 
     def _stop(self, *_):
-        raise TimeoutError(f"stopped after {self.limit} s")
+        raise StoppedError
 
     def call(self, name, function):
         """Measure a call, and give its result. A failure is recorded and gives None."""
@@ -38,6 +44,9 @@ class Table:
         signal.alarm(self.limit)
         try:
             seconds, result = timed(function)
+        except StoppedError:
+            self.cells[name] = f"stopped after {self.limit} s"
+            return None
         except Exception as failure:
             self.cells[name] = f"{type(failure).__name__}: {str(failure)[:60]}"
             return None
@@ -96,16 +105,7 @@ def diagnostic(table, subjects, tests, populations):
 
 
 def joint(table, subjects, biomarkers):
-    truth = cl.joint.Parameters(
-        pi=(0.4, 0.35, 0.25),
-        beta=(-1, 0.8),
-        alpha=(-6, 0.5),
-        sigma0=1,
-        sigma1=0.25,
-        rho=-0.3,
-        eta=(6.3, 1),
-        tau=1,
-    )
+    truth = TRUTHS["moderate"]
     model, path = cl.joint.Model(classes=3), table.folder / "biomarkers.csv"
     data = table.call(
         "simulate",
@@ -114,12 +114,14 @@ def joint(table, subjects, biomarkers):
     table.call("data.to_frame", data.to_frame).to_csv(path, index=False)
     table.call("load", lambda: cl.joint.load(path, outcome="y"))
     table.call("loglik", lambda: cl.joint.loglik(data, truth, seed=1))
-    table.call("composite_loglik", lambda: cl.joint.composite_loglik(data, truth))
+    table.call("composite_loglik, lag=5", lambda: cl.joint.composite_loglik(data, truth, lag=5))
+    table.call("composite_loglik, all pairs", lambda: cl.joint.composite_loglik(data, truth))
     fit = table.call("fit", lambda: cl.joint.fit(data, model, seed=1))
     table.methods("fit", fit, "summary predict biomarkers plot")
     if fit is not None:
         table.call("fit.bootstrap(20)", lambda: fit.bootstrap(20, seed=1))
     table.call("fit, mcem", lambda: cl.joint.fit(data, model, method="mcem", seed=1))
+    table.call("fit, composite", lambda: cl.joint.fit(data, model, method="composite", seed=1))
     table.call("select", lambda: cl.joint.select(data, model, seed=1))
     report = table.folder / "report.html"
     table.command("condlca joint --report", "joint", path, "--outcome", "y", "--report", report)
@@ -133,7 +135,7 @@ def large(table, subjects, tests):
     data = table.call("load", lambda: cl.load(path))
     for label, model in [("independent", cl.Model()), ("random effect", designs.RANDOM_EFFECT)]:
         fit = table.call(f"{label}: fit", lambda model=model: cl.fit(data, model, seed=1))
-        table.methods(f"{label}: fit", fit, "summary predict residuals")
+        table.methods(f"{label}: fit", fit, "summary predict residuals expected")
 
 
 # Each suite's function, the meaning of its sizes, and the sizes, the usual one first.
@@ -149,6 +151,8 @@ SUITES = {
 
 
 def measure(suite, size, limit):
+    for module in ON_FIRST_USE.split():
+        import_module(module)
     with tempfile.TemporaryDirectory() as folder:
         table = Table(Path(folder), limit)
         suite(table, *size)

@@ -20,7 +20,7 @@ from condlca.model.model import Model
 from condlca.model.priors import Priors
 from condlca.native import resolve_seed
 from condlca.options import items, whole_number
-from condlca.replicates import replicate
+from condlca.replicates import Replicates, replicate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,12 +58,7 @@ def plan(
     """
     study = partial(simulate, prevalence=prevalence, se=se, sp=sp, loading=loading, cov=cov)
     seed = resolve_seed(seed)
-    wanted = [
-        whole_number("Each of sizes", size, 1, limits.SUBJECTS)
-        for size in items("sizes", [sizes] if np.isscalar(sizes) else sizes, "study sizes")
-    ]
-    if not wanted:
-        raise InputError("sizes is empty: give at least one number of subjects.")
+    wanted = _checked_sizes(sizes)
     # Whatever is wrong with the options is refused here, and not once for each replicate.
     pilot = study(max(wanted), seed=seed)
     model = generating_model(pilot.tests, loading, cov) if model is None else model
@@ -73,34 +68,43 @@ def plan(
     known = pd.Series(pilot.generating)
     known = known[[name for name in Layout.of(pilot, model, priors).names if name in known]]
 
-    tables, failures = {}, {}
-    for size in sorted(set(wanted)):
-        task = partial(_intervals, partial(study, size), model, priors, list(known.index))
-        run = replicate(
-            task,
+    runs = {
+        size: replicate(
+            partial(_intervals, partial(study, size), model, priors, list(known.index)),
             replicates,
             seed=(seed + size) % 2**64,
             executor=executor,
             label=f"{size:,} subjects",
         )
-        estimate, lower, upper = (
-            pd.DataFrame(each, columns=known.index)
-            for each in np.reshape(run.results, (-1, len(known), 3)).transpose(2, 0, 1)
-        )
-        tables[size] = pd.DataFrame(
-            {
-                "truth": known,
-                "bias": (estimate - known).mean(),
-                "rmse": ((estimate - known) ** 2).mean() ** 0.5,
-                "width": (upper - lower).mean(),
-                "coverage": (lower.le(known) & upper.ge(known)).mean(),
-                "failed": len(run.failures),
-            }
-        )
-        failures[size] = run.failures
-    table = Plan(pd.concat(tables, names=["size", "parameter"]))
-    table.attrs["failures"] = failures
+        for size in wanted
+    }
+    scores = {size: _scores(run, known) for size, run in runs.items()}
+    table = Plan(pd.concat(scores, names=["size", "parameter"]))
+    table.attrs["failures"] = {size: run.failures for size, run in runs.items()}
     return table
+
+
+def _checked_sizes(sizes: object) -> list[int]:
+    listed = items("sizes", [sizes] if np.isscalar(sizes) else sizes, "study sizes")
+    if not listed:
+        raise InputError("sizes is empty: give at least one number of subjects.")
+    return sorted({whole_number("Each of sizes", size, 1, limits.SUBJECTS) for size in listed})
+
+
+def _scores(run: Replicates[Floats], known: pd.Series) -> pd.DataFrame:
+    estimate, lower, upper = (
+        pd.DataFrame(each, columns=known.index)
+        for each in np.reshape(run.results, (-1, len(known), 3)).transpose(2, 0, 1)
+    )
+    columns = {
+        "truth": known,
+        "bias": (estimate - known).mean(),
+        "rmse": ((estimate - known) ** 2).mean() ** 0.5,
+        "width": (upper - lower).mean(),
+        "coverage": (lower.le(known) & upper.ge(known)).mean(),
+        "failed": len(run.failures),
+    }
+    return pd.DataFrame(columns)
 
 
 def _intervals(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from condlca.arrays import column_major
 from condlca.data.cells import label, listing, quoted, tidy_column
-from condlca.data.files import Sheet, read_file
+from condlca.data.files import read_file
 from condlca.data.layout import (
     FILE_ROWS,
     column_names,
@@ -18,6 +18,7 @@ from condlca.data.layout import (
     refuse_totals,
     table_end,
 )
+from condlca.data.sheet import Sheet
 from condlca.errors import InputError
 
 

@@ -13,6 +13,13 @@ from condlca.model.patterns import MISSING
 from condlca.options import choice, number, test_names
 from condlca.progress import runner
 
+_KINDS = {  # and the scale of each
+    **dict.fromkeys(("se", "sp", "ppv", "npv"), "logit"),
+    "lr_positive": "log",
+    "lr_negative": "log",
+    "youden": "signed",
+}
+
 
 class Measures(NamedTuple):
     """Named functions of the parameters. `compute` takes and gives a row per point."""
@@ -73,49 +80,33 @@ def _measures(
         for p, name in enumerate(layout.populations or ("",))
         if population in (None, p)
     ]
-    subject, place, placed = map(list, zip(*places, strict=True))
+    subject, population, placed = map(list, zip(*places, strict=True))
     own = [label for label, _ in subjects]
-    kinds = {
-        "se": own,
-        "sp": own,
-        "ppv": placed,
-        "npv": placed,
-        "lr_positive": own,
-        "lr_negative": own,
-        "youden": own,
-    }
-    scales = {"lr_positive": "log", "lr_negative": "log", "youden": "signed"}
+    rows = [
+        (f"{kind}[{label}]" if label else kind, scale)
+        for kind, scale in _KINDS.items()
+        for label in (placed if kind in ("ppv", "npv") else own)
+    ]
 
     def compute(points: Floats) -> Floats:
-        false_positive, se = rates(points).transpose(1, 0, 2)
-        sp, prevalence = 1 - false_positive, layout.shares_and_rates(points)[0][:, place, 1]
-        hits, misses = prevalence * se[:, subject], prevalence * (1 - se[:, subject])
-        alarms, clears = (
-            (1 - prevalence) * false_positive[:, subject],
-            (1 - prevalence) * sp[:, subject],
-        )
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.hstack(
-                [
-                    se,
-                    sp,
-                    hits / (hits + alarms),
-                    clears / (clears + misses),
-                    se / false_positive,
-                    (1 - se) / sp,
-                    se + sp - 1,
-                ]
-            )
+        prevalence = layout.shares_and_rates(points)[0][:, population, 1]
+        return _derived(rates(points), prevalence, subject)
 
-    return Measures(
-        [
-            f"{kind}[{label}]" if label else kind
-            for kind, labels in kinds.items()
-            for label in labels
-        ],
-        [scales.get(kind, "logit") for kind, labels in kinds.items() for _ in labels],
-        compute,
-    )
+    return Measures([name for name, _ in rows], [scale for _, scale in rows], compute)
+
+
+def _derived(rates: Floats, prevalence: Floats, subject: list[int]) -> Floats:
+    """Each of `_KINDS`. A column of `prevalence` gives predictive values of one `subject`."""
+    false_positive, se = rates.transpose(1, 0, 2)
+    sp = 1 - false_positive
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        ppv = _share(prevalence * se[:, subject], (1 - prevalence) * false_positive[:, subject])
+        npv = _share((1 - prevalence) * sp[:, subject], prevalence * (1 - se[:, subject]))
+        return np.hstack([se, sp, ppv, npv, se / false_positive, (1 - se) / sp, se + sp - 1])
+
+
+def _share(right: Floats, wrong: Floats) -> Floats:
+    return right / (right + wrong)
 
 
 def given_effect(layout: Layout, b: float) -> Measures:

@@ -42,8 +42,7 @@ def bootstrap(
 def _refit(layout: Layout, objective: Objective, rivals: Floats, seed: int) -> Floats:
     rng, patterns = np.random.default_rng(seed), layout.patterns
     counts = np.zeros(len(patterns))
-    order = np.argsort(patterns.population, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(patterns.population[order])) + 1):
+    for members in patterns.by_population():
         size = patterns.counts[members].sum()
         counts[members] = rng.multinomial(int(size), patterns.counts[members] / size)
     resampled = layout.with_patterns(replace(patterns, counts=counts).occupied())

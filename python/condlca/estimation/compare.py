@@ -44,17 +44,7 @@ def compare(
     loaded = data_for(
         data, *(each.model if isinstance(each, Result) else each for each in models.values())
     )
-    for name, each in models.items():
-        if (
-            isinstance(each, Result)
-            and each.data is not loaded
-            and _fingerprint(each.data) != _fingerprint(loaded)
-        ):
-            raise InputError(f"{name!r} was made from different data, so it cannot be compared.")
-        if bootstrap and isinstance(each, Posterior):
-            raise InputError(
-                f"bootstrap tests maximum-likelihood fits, but {name!r} is a posterior."
-            )
+    _check_results(models, loaded, bootstrap)
 
     rows: dict[str, dict[str, Any]] = {}
     fits = {}
@@ -71,6 +61,18 @@ def compare(
         rows[name] |= _ratio_test(smaller, larger, bootstrap, seed, executor)
     table = pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="model"))
     return table[[*table.columns.drop("note"), "note"]]
+
+
+def _check_results(models: Mapping[str, object], data: Data, bootstrap: int) -> None:
+    for name, each in models.items():
+        if not isinstance(each, Result):
+            continue
+        if each.data is not data and _fingerprint(each.data) != _fingerprint(data):
+            raise InputError(f"{name!r} was made from different data, so it cannot be compared.")
+        if bootstrap and isinstance(each, Posterior):
+            raise InputError(
+                f"bootstrap tests maximum-likelihood fits, but {name!r} is a posterior."
+            )
 
 
 def _fit_row(result: Fit) -> dict[str, Any]:

@@ -8,53 +8,55 @@ from condlca.estimation.thinning import cost_of_cells, thinned
 from condlca.model.layout import Layout
 from condlca.model.patterns import MISSING, Integers, Patterns, Results, all_results
 
-REPLICATES = 1000
+_MOST_REPLICATES = 1000
 _MOST_TABULATED_TESTS = 10
 _MOST_CELLS = 20_000
 
 
 def expected_counts(layout: Layout, points: Floats) -> pd.DataFrame:
-    cells = _by_population(layout)
-    first = cells.designs()[1]
-    done = cells.results[first] != MISSING
-    if (2.0 ** np.minimum(done.sum(axis=1), 50)).sum() <= 2**_MOST_TABULATED_TESTS * min(
-        len(first), 8
-    ):
-        tables = [all_results(row) for row in done]
-        population = np.concatenate(
-            [np.repeat(cells.population[first], [len(t) for t in tables]), cells.population]
-        )
-        counts = np.concatenate([np.zeros(len(population) - len(cells)), cells.counts])
-        cells = Patterns(
-            np.vstack([*tables, cells.results]),
-            counts,
-            population,
-            population,
-            np.full_like(population, MISSING),
-        ).collapsed()[0]
+    cells = _with_unseen_patterns(_by_population(layout))
     design = cells.designs()[0]
     sizes = np.bincount(design, cells.counts)[design]
     points = thinned(points, cost_of_cells(layout, len(cells)))
     batches = np.array_split(points, min(len(points), 1 + len(points) * len(cells) // 2_000_000))
-    chance = sum(
-        _probabilities(layout, batch, cells.results, cells.population).sum(axis=0)
-        for batch in batches
-    ) / len(points)
+    totals = (_probabilities(layout, b, cells.results, cells.population).sum(0) for b in batches)
+    chance = sum(totals) / len(points)
     # The arcsine makes a binomial count's spread the same at every size.
     angle, reach = np.arcsin(np.sqrt(np.clip(chance, 0, 1))), 0.98 / np.sqrt(sizes)
     bounds = sizes * np.sin(np.clip([angle - reach, angle + reach], 0, np.pi / 2)) ** 2
-    symbols = np.ascontiguousarray(np.frombuffer(b"01.", dtype="S1")[cells.results])
-    index = pd.Index(symbols.view(f"S{symbols.shape[1]}").ravel().astype(str), name="pattern")
-    if layout.populations:
-        names = pd.Index(layout.populations, name="population")[cells.population]
-        index = pd.MultiIndex.from_arrays([names, index])
     columns = {
         "observed": cells.counts.astype(np.int64),
         "expected": sizes * chance,
         "lower": np.floor(bounds[0]),
         "upper": np.ceil(bounds[1]),
     }
-    return pd.DataFrame(columns, index=index).iloc[np.argsort(cells.population, kind="stable")]
+    table = pd.DataFrame(columns, index=_labels(cells, layout.populations))
+    return table.iloc[np.argsort(cells.population, kind="stable")]
+
+
+def _with_unseen_patterns(seen: Patterns) -> Patterns:
+    """Every result of each set of tests that was done, unless those are too many."""
+    designs = seen[seen.designs()[1]]
+    done = designs.results != MISSING
+    possible = (2.0 ** np.minimum(done.sum(axis=1), 50)).sum()
+    if possible > 2**_MOST_TABULATED_TESTS * min(len(designs), 8):
+        return seen
+    tables = [all_results(row) for row in done]
+    population = np.repeat(designs.population, [len(table) for table in tables])
+    return _pooled(
+        np.vstack([*tables, seen.results]),
+        np.concatenate([np.zeros(len(population)), seen.counts]),
+        np.concatenate([population, seen.population]),
+    )
+
+
+def _labels(cells: Patterns, populations: tuple[str, ...]) -> pd.Index:
+    symbols = np.ascontiguousarray(np.frombuffer(b"01.", dtype="S1")[cells.results])
+    index = pd.Index(symbols.view(f"S{symbols.shape[1]}").ravel().astype(str), name="pattern")
+    if not populations:
+        return index
+    names = pd.Index(populations, name="population")[cells.population]
+    return pd.MultiIndex.from_arrays([names, index])
 
 
 def table_p_value(
@@ -66,29 +68,22 @@ def table_p_value(
     results. A single optimum fits its own data better than it would a replicate, by a chi-square.
     """
     patterns = _by_population(layout)
-    parts = [patterns[patterns.population == p] for p in np.unique(patterns.population)]
+    parts = [patterns[rows] for rows in patterns.by_population()]
     ever = [(part.results != MISSING).any(axis=0) for part in parts]
-    sizes = [2.0 ** min(done.sum(), 50) for done in ever]
+    sizes = [2 ** int(done.sum()) for done in ever]
     if max(sizes) > 2**_MOST_TABULATED_TESTS or sum(sizes) > _MOST_CELLS:
         return np.nan
-    replicates = int(np.clip(1e5 / sum(sizes), 200, REPLICATES))
-    points = thinned(points, cost_of_cells(layout, int(sum(sizes))), replicates)
+    replicates = int(np.clip(1e5 / sum(sizes), 200, _MOST_REPLICATES))
+    points = thinned(points, cost_of_cells(layout, sum(sizes)), replicates)
     tables = [all_results(done) for done in ever]
-    population = np.repeat([part.population[0] for part in parts], np.array(sizes, dtype=int))
-    chances = _probabilities(layout, points, np.vstack(tables), population)[
-        np.arange(replicates) % len(points)
-    ]
-    excess = (
-        -rng.chisquare(fitted_parameters, replicates) if fitted_parameters else np.zeros(replicates)
-    )
-    for part, table, chance in zip(
-        parts, tables, np.split(chances, np.cumsum(sizes[:-1], dtype=int), axis=1), strict=True
-    ):
+    population = np.repeat([part.population[0] for part in parts], sizes)
+    by_point = _probabilities(layout, points, np.vstack(tables), population)
+    chances = np.split(by_point[np.arange(replicates) % len(points)], np.cumsum(sizes)[:-1], axis=1)
+    excess = -rng.chisquare(fitted_parameters, replicates) if fitted_parameters else 0
+    for part, table, chance in zip(parts, tables, chances, strict=True):
         chance = chance / chance.sum(axis=1, keepdims=True)
-        replicated = rng.multinomial(int(part.counts.sum()), chance)
-        excess += _g_squared(replicated, chance) - _g_squared(
-            _completed(part, table, chance, rng), chance
-        )
+        replicated = _g_squared(rng.multinomial(int(part.counts.sum()), chance), chance)
+        excess += replicated - _g_squared(_completed(part, table, chance, rng), chance)
     return float(np.mean(excess >= -1e-9))
 
 
@@ -104,10 +99,12 @@ def _probabilities(
 
 def _by_population(layout: Layout) -> Patterns:
     """The patterns, whatever their covariates and whether or not they were verified."""
-    p = layout.patterns
-    return Patterns(
-        p.results, p.counts, p.population, p.population, np.full_like(p.truth, MISSING)
-    ).collapsed()[0]
+    return _pooled(layout.patterns.results, layout.patterns.counts, layout.patterns.population)
+
+
+def _pooled(results: Results, counts: Floats, population: Integers) -> Patterns:
+    unverified = np.full_like(population, MISSING)
+    return Patterns(results, counts, population, population, unverified).collapsed()[0]
 
 
 def _completed(part: Patterns, table: Results, chance: Floats, rng: np.random.Generator) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from condlca import limits
 from condlca.arrays import Floats
@@ -15,23 +16,7 @@ def residual_correlations(layout: Layout, points: Floats, tests: int | None = No
     names = layout.assembly.tests[:tests]
     limits.check("tests for residual correlations", len(names), limits.PAIRED_TESTS)
     a, b, pairs = _pairs_then_singles(layout, len(names))
-    points = thinned(
-        points,
-        cost_of_cells(layout, len(pairs))
-        * (len(layout.populations) if layout.model.varying else 1),
-        200,
-    )
-    shares = layout.shares_and_rates(points)[0]
-
-    observed, expected, given = np.zeros((4, len(a))), np.zeros((4, len(a))), None
-    for p in range(shares.shape[1]):
-        if given is None or layout.model.varying:
-            given = layout.given_class(points, pairs, np.full(len(pairs), p, dtype=np.int32))
-        both, single = np.split(np.einsum("dnc,dc->n", given, shares[:, p]) / len(points), [len(a)])
-        sums = _pair_sums(layout.patterns[layout.patterns.population == p], len(names))
-        observed += [sums[0, a, b], sums[1, a, b], sums[1, b, a], sums[2, a, b]]
-        expected += sums[0, a, b] * np.array([np.ones(len(a)), single[a], single[b], both])
-
+    observed, expected = _moments(layout, points, a, b, pairs)
     together = observed[0] > 0
     seen, fitted = _correlation(observed[:, together])[0], _correlation(expected[:, together])
     residual, error = seen - fitted[0], fitted[1] / np.sqrt(observed[0, together])
@@ -46,6 +31,26 @@ def residual_correlations(layout: Layout, points: Floats, tests: int | None = No
         "upper": residual + 1.96 * error,
     }
     return pd.DataFrame(columns, index=index)
+
+
+def _moments(
+    layout: Layout, points: Floats, a: Integers, b: Integers, cells: Results
+) -> tuple[Floats, Floats]:
+    """Observed and expected: of the subjects with both results, all of them, those positive on
+    `a`, those positive on `b`, and those positive on both."""
+    copies = len(layout.populations) if layout.model.varying else 1
+    points = thinned(points, cost_of_cells(layout, len(cells)) * copies, 200)
+    shares = layout.shares_and_rates(points)[0]
+    observed, expected, given = np.zeros((4, len(a))), np.zeros((4, len(a))), None
+    for rows in layout.patterns.by_population():
+        p = layout.patterns.population[rows[0]]
+        if given is None or layout.model.varying:
+            given = layout.given_class(points, cells, np.full(len(cells), p, dtype=np.int32))
+        both, single = np.split(np.einsum("dnc,dc->n", given, shares[:, p]) / len(points), [len(a)])
+        sums = _pair_sums(layout.patterns, rows, len(single))
+        observed += [sums[0, a, b], sums[1, a, b], sums[1, b, a], sums[2, a, b]]
+        expected += sums[0, a, b] * np.array([np.ones(len(a)), single[a], single[b], both])
+    return observed, expected
 
 
 def correlations_within_classes(
@@ -69,16 +74,14 @@ def _pairs_then_singles(layout: Layout, tests: int) -> tuple[Integers, Integers,
     return a, b, cells
 
 
-def _pair_sums(patterns: Patterns, tests: int) -> Floats:
+def _pair_sums(patterns: Patterns, rows: NDArray[np.intp], tests: int) -> Floats:
     """For each pair, subjects with both results; those positive on the first; and on both."""
     sums = np.zeros((3, tests, tests))
-    for first in range(0, len(patterns), 20_000):
-        results, counts = (
-            patterns.results[first : first + 20_000, :tests],
-            patterns.counts[first : first + 20_000],
-        )
+    for some in np.array_split(rows, 1 + len(rows) // 2000):
+        results, counts = patterns.results[some, :tests], patterns.counts[some]
         done, positive = (results != MISSING).astype(float), (results == 1).astype(float)
-        sums += [done.T * counts @ done, positive.T * counts @ done, positive.T * counts @ positive]
+        weighted = positive.T * counts
+        sums += [done.T * counts @ done, weighted @ done, weighted @ positive]
     return sums
 
 

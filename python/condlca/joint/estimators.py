@@ -1,6 +1,5 @@
 """The three estimators. Each starts from the best optimum that the search finds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +7,11 @@ import numpy as np
 from condlca.arrays import Floats
 from condlca.data.cells import listing, quoted
 from condlca.errors import InputError
-from condlca.joint.encoding import ALPHA0, ALPHA1, RHO, SIGMA0, SIGMA1, Encoding
+from condlca.joint.encoding import ALPHA1, Encoding
 from condlca.joint.likelihood import MARGINS, paired_items
 from condlca.joint.native import core
 from condlca.joint.starts import search
+from condlca.joint.uncertainty import carried, covariance_from, likelihood_covariance
 from condlca.joint.weights import Sample, sample_effects
 from condlca.native import next_seed
 from condlca.options import choice
@@ -60,48 +60,60 @@ def estimate(
     found = search(encoding, study, rng, bar)
     optima = core.maximise_laplace(study, free, found.rivals, bar.batch(0))
     optima.sort(key=lambda optimum: (not optimum.converged, -optimum.state.value))
-    best, information, variance = optima[0], None, None
-    account = "Laplace maximum likelihood"
+    laplace = optima[0]
+    best, account, drawn = laplace, "Laplace maximum likelihood", None
 
     def sample() -> Sample:
         return sample_effects(study, best.state, encoding.work, rng, bar)
 
-    drawn = sample() if method == "laplace" else None
+    if method == "laplace":
+        drawn = sample()
     if margins is not None:
         best, account = _composite(encoding, best.state, margins, errors, rng, bar)
-        information, variance = best.information, best.score_variance
+        drawn = sample()
     elif drawn is None or drawn.degenerate or not best.converged:
-        most = int(np.clip(_SWEEP_WORK / encoding.work, 2_000, _MOST_SWEEPS))
         start = best.state if best.converged else found.rivals[0]
-        best, draws, iterations, sweeps = core.mcem(
-            study, free, start, most, next_seed(rng), bar.batch(most)
-        )
-        prefix = "" if drawn is None else f"{account}, finished by "
-        account = f"{prefix}Monte Carlo EM ({iterations} iterations, {sweeps:,} sweeps)"
-        information = best.information
-        if errors and np.isnan(_covariance(encoding, information, None)[ALPHA0, ALPHA0]):
-            # Where nearly all information is missing, Monte Carlo error swamps Louis's difference.
-            information = core.laplace_information(study, free, best.state, bar.batch(0))
-        drawn = replace(sample(), draws=np.array(draws), shares=np.full(len(draws), 1 / len(draws)))
+        best, draws, by_em = _monte_carlo_em(encoding, study, start, rng, bar)
+        account = by_em if drawn is None else f"{account}, finished by {by_em}"
+        drawn = replace(sample(), draws=draws, shares=np.full(len(draws), 1 / len(draws)))
+    covariance = covariance_from(encoding, None)
+    if errors and margins is not None:
+        covariance = covariance_from(encoding, best.information, best.score_variance)
     elif errors:
-        information = core.laplace_information(study, free, best.state, bar.batch(0))
+        own = None if best is laplace else best.information
+        covariance = likelihood_covariance(encoding, study, best.state, own, bar)
     result = Estimate(
         best.state.point,
         best.state.effects,
-        _covariance(encoding, information if errors else None, variance),
-        drawn or sample(),
+        covariance,
+        drawn,
         best.converged,
         account,
-        oriented(encoding, optima[0].state.point),
+        oriented(encoding, laplace.state.point),
         found.starts,
         found.times_found,
-        tuple(
-            (optima[0].state.value - other.state.value, oriented(encoding, other.state.point))
-            for other in optima[1:]
-            if other.converged
-        ),
+        _rivals(encoding, optima),
     )
     return _mirrored(encoding, result) if result.point[ALPHA1] < 0 else result
+
+
+def _rivals(encoding: Encoding, optima: list[core.Estimate]) -> tuple[tuple[float, Floats], ...]:
+    return tuple(
+        (optima[0].state.value - other.state.value, oriented(encoding, other.state.point))
+        for other in optima[1:]
+        if other.converged
+    )
+
+
+def _monte_carlo_em(
+    encoding: Encoding, study: core.Study, start: core.State, rng: np.random.Generator, bar: Bar
+) -> tuple[core.Estimate, Floats, str]:
+    """The estimate, its last draws of the effects, and its account."""
+    most = int(np.clip(_SWEEP_WORK / encoding.work, 2_000, _MOST_SWEEPS))
+    best, draws, iterations, sweeps = core.mcem(
+        study, encoding.free, start, most, next_seed(rng), bar.batch(most)
+    )
+    return best, np.array(draws), f"Monte Carlo EM ({iterations} iterations, {sweeps:,} sweeps)"
 
 
 def _require_information(encoding: Encoding) -> None:
@@ -149,41 +161,6 @@ def _composite(
     )
     subset = f", each with the next {lag}" if margins != "subjects" and 2 * lag + 1 < items else ""
     return best, f"composite likelihood of {margins.replace('_', ' ')}{subset}"
-
-
-def _covariance(encoding: Encoding, information: Floats | None, variance: Floats | None) -> Floats:
-    """The inverse information, or Godambe's sandwich given the score's variance. A spread on its
-    bound can spoil the curvature; the others' errors are then taken with it held still."""
-    free = np.array(encoding.free)
-    covariance = np.zeros((encoding.size, encoding.size))
-    covariance[free, free] = np.nan
-    if information is None or (variance is not None and variance.size == 0):
-        return covariance
-    for held in ((), (RHO,), (RHO, SIGMA1), (RHO, SIGMA1, SIGMA0)):
-        kept = ~np.isin(free, held)
-        block = information[np.ix_(kept, kept)]
-        if not np.isfinite(block).all():
-            continue
-        try:
-            root = np.linalg.inv(np.linalg.cholesky(block))
-        except np.linalg.LinAlgError:
-            continue
-        inverse = root.T @ root
-        if variance is not None:
-            inverse = inverse @ variance[np.ix_(kept, kept)] @ inverse
-        covariance[np.ix_(free[kept], free[kept])] = inverse
-        break
-    return covariance
-
-
-def carried(function: Callable[[Floats], Floats], point: Floats, covariance: Floats) -> Floats:
-    """The covariance of `function` by the delta method. Unknown variances stay NaN."""
-    steps = 1e-6 * np.eye(len(point))
-    slopes = (function(point + steps) - function(point - steps)) / 2e-6
-    result = slopes.T @ np.nan_to_num(covariance) @ slopes
-    unknown = np.flatnonzero((np.abs(slopes[np.isnan(covariance.diagonal())]) > 1e-6).any(axis=0))
-    result[unknown, unknown] = np.nan
-    return result
 
 
 def _mirrored(encoding: Encoding, result: Estimate) -> Estimate:

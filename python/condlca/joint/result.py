@@ -19,12 +19,13 @@ from condlca.joint import showing
 from condlca.joint.bootstrap import bootstrap
 from condlca.joint.data import Data
 from condlca.joint.encoding import ALPHA0, Encoding
-from condlca.joint.estimators import Estimate, carried
+from condlca.joint.estimators import Estimate
 from condlca.joint.loading import as_data_like
 from condlca.joint.model import Model, Parameters
 from condlca.joint.native import core
 from condlca.joint.problems import find_problems
 from condlca.joint.simulation import simulate_like
+from condlca.joint.uncertainty import carried
 from condlca.native import resolve_seed
 from condlca.progress import runner
 from condlca.replicates import Bootstrap

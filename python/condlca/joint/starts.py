@@ -139,12 +139,16 @@ def search(encoding: Encoding, study: core.Study, rng: np.random.Generator, bar:
             climb(moves)
         if states[0].value < best.value + _SAME_HEIGHT:
             break
-    rivals = [states[0]]
-    for state in states[1:]:
-        close = state.value > states[0].value - _RIVAL_HEIGHT
+    return Search(_rivals(encoding, states), len(states), times_found())
+
+
+def _rivals(encoding: Encoding, ranked: list[core.State]) -> list[core.State]:
+    rivals = [ranked[0]]
+    for state in ranked[1:]:
+        close = state.value > ranked[0].value - _RIVAL_HEIGHT
         if close and len(rivals) < 3 and all(_differ(encoding, state, other) for other in rivals):
             rivals.append(state)
-    return Search(rivals, len(states), times_found())
+    return rivals
 
 
 def _with_smallest_class_moved(chances: Floats) -> list[Labels]:

@@ -118,6 +118,11 @@ class Assembly:
     def class_name(self, c: int) -> str:
         return ("healthy", "diseased")[c] if self.classes == 2 else str(c)
 
+    def population_suffix(self, column: int) -> str:
+        """What follows the test in a column's label: "|herd", or nothing."""
+        test, _, label = self.columns[column]
+        return label.removeprefix(self.tests[test])
+
     def classes_within(self, within: Within) -> tuple[int, ...]:
         if within == "all":
             return tuple(range(self.classes))

@@ -37,6 +37,11 @@ class Patterns:
     def occupied(self) -> "Patterns":
         return self if self.counts.all() else self[self.counts > 0]
 
+    def by_population(self) -> list[NDArray[np.intp]]:
+        """The rows of each population that has any."""
+        order = np.argsort(self.population, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.population[order])) + 1)
+
     def designs(self) -> tuple[Integers, Integers]:
         """Patterns alike in all but their results: each one's set, and the first of each set."""
         with_gaps = self.results.min(axis=0, initial=0) == MISSING

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 from condlca import limits
 from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Column, Domain, Quantities, require_tests
-from condlca.model.priors import UNIFORM, Normal, Prior, of_complement
+from condlca.model.priors import UNIFORM, Normal, of_complement
 
 
 def columns_for(data: Data, varying: Sequence[str], classes: int) -> list[Column]:
@@ -29,34 +30,28 @@ def columns_for(data: Data, varying: Sequence[str], classes: int) -> list[Column
 
 
 def add_rates(assembly: Assembly) -> None:
-    two = assembly.classes == 2
-    for c in range(assembly.classes):
-        kind = ("sp", "se")[c] if two else "p"
-        for column in assembly.columns:
-            test = assembly.tests[column.test]
-            name = (
-                f"{kind}[{column.label if two else f'{test}|{c}{column.label.removeprefix(test)}'}]"
-            )
-            intercept = assembly.stated("intercept", column.label, test)
-            prior: Prior = (
-                (assembly.stated(kind, column.label, test) if two else None) or intercept or UNIFORM
-            )
-            assembly.statements[name] = (
-                f"{prior} on the probit intercept" if isinstance(prior, Normal) else str(prior)
-            )
-            flipped = kind == "sp" and prior is not UNIFORM
-            assembly.add(
-                name, "rate", Domain.PROBABILITY, of_complement(prior) if flipped else prior
-            )
-
     width = len(assembly.columns)
+    for c, column in product(range(assembly.classes), range(width)):
+        _add_rate(assembly, c, column)
     assembly.per_class += [range(j, assembly.classes * width, width) for j in range(width)]
-    if two:
+    if assembly.classes == 2:
         assembly.report(range(width, 2 * width))
         names = [parameter.name for parameter in assembly.parameters[:width]]
         assembly.quantities.append(Quantities(names, "rate", partial(_specificities, width)))
     else:
         assembly.report(range(assembly.classes * width))
+
+
+def _add_rate(assembly: Assembly, c: int, column: int) -> None:
+    label, test = assembly.columns[column].label, assembly.tests[assembly.columns[column].test]
+    prior = assembly.stated("intercept", label, test) or UNIFORM
+    kind, name = "p", f"p[{test}|{c}{assembly.population_suffix(column)}]"
+    if assembly.classes == 2:
+        kind = ("sp", "se")[c]
+        name, prior = f"{kind}[{label}]", assembly.stated(kind, label, test) or prior
+    assembly.statements[name] = str(prior) + " on the probit intercept" * isinstance(prior, Normal)
+    flipped = kind == "sp" and prior is not UNIFORM
+    assembly.add(name, "rate", Domain.PROBABILITY, of_complement(prior) if flipped else prior)
 
 
 def _specificities(width: int, report: Floats) -> Floats:

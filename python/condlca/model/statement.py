@@ -22,13 +22,15 @@ def describe_priors(statements: Mapping[str, str]) -> str:
     labels: dict[str, dict[str, list[str]]] = {family: defaultdict(list) for family in _NOUNS}
     for name, prior in statements.items():
         family, _, label = name.partition("[")
-        labels[family][prior].append(label[:-1].replace(",", " with ").replace("|", " in "))
+        labels.setdefault(family, defaultdict(list))[prior].append(
+            label[:-1].replace(",", " with ").replace("|", " in ")
+        )
 
     subjects = defaultdict(list)
     for family, by_prior in labels.items():
         ranked = sorted(by_prior.items(), key=lambda each: len(each[1]))
         for prior, named in ranked:
-            noun = _NOUNS[family]
+            noun = _NOUNS.get(family, family)
             if len(ranked) == 1 and len(named) > 1:
                 subjects[prior].append(f"each {noun}")
             elif prior == ranked[-1][0] and len(named) > _MOST_NAMED:

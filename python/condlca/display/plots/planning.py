@@ -1,6 +1,9 @@
 """What a larger study buys."""
 
+from typing import Any
+
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from condlca.display.plots import style
@@ -25,18 +28,8 @@ def plan(table: pd.DataFrame) -> Figure:
         shown = parameters[parameters.isin(widest.index)]
         if len(shown) < len(parameters):
             style.note(figure, f"Of each kind, the {_MOST_LINES} with the widest intervals")
-        for axes, (column, heading) in zip(panels, _PANELS.items(), strict=True):
-            for name, colour, marker in zip(shown, style.COLOURS, style.MARKERS, strict=False):
-                values = table[column].xs(name, level="parameter").sort_index()
-                axes.plot(values, marker=marker, color=colour, markersize=3.5, linewidth=1.1)
-            if column in _REFERENCES:
-                axes.axhline(_REFERENCES[column], color=style.GREY, linewidth=0.8, zorder=1)
-            axes.set_xscale("log")
-            axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
-            axes.minorticks_off()
-            axes.tick_params(axis="y", labelsize=style.FONT)
-            last = axes.get_subplotspec().is_last_row()
-            style.tidy(axes, heading * axes.get_subplotspec().is_first_row(), "Subjects" * last)
+        for axes, column in zip(panels, _PANELS, strict=True):
+            _draw(axes, table[column], shown, ticks)
         panels[0].set_ylabel(title, fontsize=style.FONT, fontweight="bold")
         if "[" in shown[0]:
             labels = [style.plain(name.partition("[")[2][:-1], 20) for name in shown]
@@ -50,3 +43,17 @@ def plan(table: pd.DataFrame) -> Figure:
             )
     grid[0, 1].set_ylim(bottom=0)
     return figure
+
+
+def _draw(axes: Axes, scores: pd.Series, parameters: pd.Index, ticks: pd.Index) -> None:
+    for name, colour, marker in zip(parameters, style.COLOURS, style.MARKERS, strict=False):
+        values = scores.xs(name, level="parameter").sort_index()
+        axes.plot(values, marker=marker, color=colour, markersize=3.5, linewidth=1.1)
+    if scores.name in _REFERENCES:
+        axes.axhline(_REFERENCES[scores.name], color=style.GREY, linewidth=0.8, zorder=1)
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
+    axes.minorticks_off()
+    axes.tick_params(axis="y", labelsize=style.FONT)
+    place: Any = axes.get_subplotspec()
+    style.tidy(axes, _PANELS[scores.name] * place.is_first_row(), "Subjects" * place.is_last_row())

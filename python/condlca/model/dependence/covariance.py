@@ -14,7 +14,7 @@ from condlca.errors import InputError
 from condlca.model.assembly import Assembly, Block, Domain, Quantities, checked_within
 from condlca.model.dependence import Dependence
 from condlca.model.patterns import all_results
-from condlca.model.priors import UNIFORM, Fixed, Prior
+from condlca.model.priors import UNIFORM, Fixed
 from condlca.options import flag, settle, test_names
 
 
@@ -68,32 +68,20 @@ def _add_parameters(
     classes = assembly.classes_within(checked_within(covariance.within))
     first, second = assembly.columns_of([covariance.a, covariance.b])
     # Two tests that both vary meet only within a population.
-    for a, b in (
+    meeting = (
         zip(first, second, strict=True) if len(first) == len(second) else product(first, second)
-    ):
-        varying = [
-            assembly.columns[k] for k in (a, b) if assembly.columns[k].population is not None
-        ]
-        population = (
-            varying[0].label.removeprefix(assembly.tests[varying[0].test]) if varying else ""
-        )
+    )
+    for a, b in meeting:
+        population = assembly.population_suffix(a) or assembly.population_suffix(b)
         added, labels, rates = [], [], []
         for c in reversed(classes):
             label = f"[{covariance.a},{covariance.b}|{assembly.class_name(c)}{population}]"
             if frozenset((a, b)) in by_class[c]:
                 raise InputError(f"The model has cov{label} twice.")
             rates.append([assembly.rate(c, a), assembly.rate(c, b)])
-            prior: Prior = UNIFORM
-            if assembly.covariances:
-                prior = Fixed(assembly.covariances[f"cov{label}"])
-            elif any(assembly.parameters[k].prior in (Fixed(0), Fixed(1)) for k in rates[-1]):
-                prior = Fixed(0)  # a test that never errs varies with nothing
-            domain = Domain.REAL if isinstance(prior, Fixed) else Domain.PROBABILITY
-            added.append(assembly.add(f"cov{label}", "covariance", domain, prior))
             labels.append(f"corr{label}")
-            allowed = f"uniform on the {'positive ' * covariance.positive}range the rates allow"
-            assembly.statements[f"cov{label}"] = allowed if prior == UNIFORM else str(prior)
-            if prior != Fixed(0):
+            added.append(_add_parameter(assembly, f"cov{label}", rates[-1], covariance.positive))
+            if assembly.parameters[added[-1]].prior != Fixed(0):
                 by_class[c][frozenset((a, b))] = (a, b, added[-1], covariance.positive)
         assembly.report(added)
         assembly.quantities.append(
@@ -101,6 +89,18 @@ def _add_parameters(
         )
         if len(classes) == assembly.classes:
             assembly.per_class.append(added[::-1])
+
+
+def _add_parameter(assembly: Assembly, name: str, rates: list[int], positive: bool) -> int:
+    if assembly.covariances:
+        known = Fixed(assembly.covariances[name])
+    elif any(assembly.parameters[k].prior in (Fixed(0), Fixed(1)) for k in rates):
+        known = Fixed(0)  # a test that never errs varies with nothing
+    else:
+        assembly.statements[name] = f"uniform on the {'positive ' * positive}range the rates allow"
+        return assembly.add(name, "covariance", Domain.PROBABILITY, UNIFORM)
+    assembly.statements[name] = str(known)
+    return assembly.add(name, "covariance", Domain.REAL, known)
 
 
 def _correlations(covariances: list[int], rates: list[list[int]], report: Floats) -> Floats:

@@ -165,20 +165,7 @@ def _add_loadings(
         added = []
         for group in groups:
             label = "|".join([",".join(group)] * (not bare) + in_class)
-            name = f"loading[{label}]" if label else "loading"
-            own = [label] * bool(label)
-            stated, *others = {assembly.stated("loading", *own, test) for test in group} - {
-                None
-            } or {None}
-            if others:
-                raise InputError(f"The tests that share {name} have different priors for it.")
-            prior = stated or DEFAULTS["loading"]
-            assembly.statements[name] = _stated(prior, positive)
-            added.append(
-                assembly.add(
-                    name, "loading", Domain.POSITIVE if positive else Domain.LOADING, prior
-                )
-            )
+            added.append(_add_loading(assembly, label, group, positive))
             table[np.ix_(alike, [place[test] for test in group])] = added[-1]
         assembly.report(added)
         priors = [assembly.parameters[k].prior for k in added]
@@ -188,6 +175,16 @@ def _add_loadings(
     if by_class and len(classes) == assembly.classes:
         assembly.per_class += np.unique(table, axis=1).T.tolist()
     return table
+
+
+def _add_loading(assembly: Assembly, label: str, tests: Sequence[str], positive: bool) -> int:
+    name, own = (f"loading[{label}]", [label]) if label else ("loading", [])
+    stated = {prior for test in tests if (prior := assembly.stated("loading", *own, test))}
+    if len(stated) > 1:
+        raise InputError(f"The tests that share {name} have different priors for it.")
+    prior = stated.pop() if stated else DEFAULTS["loading"]
+    assembly.statements[name] = _stated(prior, positive)
+    return assembly.add(name, "loading", Domain.POSITIVE if positive else Domain.LOADING, prior)
 
 
 def _stated(prior: Prior, positive: bool) -> str:
