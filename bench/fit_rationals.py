@@ -30,8 +30,11 @@ def grid(low, high):
 
 
 if __name__ == "__main__":
-    zs = [x - 2 for x in grid(mp.mpf(2), mp.mpf(42))]
-    fit(zs, [mp.ncdf(-z) / mp.npdf(z) for z in zs], 8, 9)
-    zs = [x - 1 for x in grid(mp.mpf(1), mp.mpf(40))]
-    ws = [-mp.log(2 * mp.ncdf(-z)) for z in zs]
-    fit([mp.sqrt(w + mp.log(2)) for w in ws], [z / w for z, w in zip(zs, ws, strict=True)], 10, 11)
+    # The deepest point and the two fits' degrees: for doubles, then for packs.
+    for deepest, ratio_degree, depth_degree in ((40, 8, 10), (13, 3, 3)):
+        zs = [x - 2 for x in grid(mp.mpf(2), mp.mpf(deepest + 2))]
+        fit(zs, [mp.ncdf(-z) / mp.npdf(z) for z in zs], ratio_degree, ratio_degree + 1)
+        zs = [x - 1 for x in grid(mp.mpf(1), mp.mpf(min(deepest + 1, 40)))]
+        ws = [-mp.log(2 * mp.ncdf(-z)) for z in zs]
+        depths = [z / w for z, w in zip(zs, ws, strict=True)]
+        fit([mp.sqrt(w + mp.log(2)) for w in ws], depths, depth_degree, depth_degree + 1)

@@ -254,6 +254,75 @@ def test_priors_are_densities_of_the_reported_quantities(kind):
     assert np.ptp(constants) < 1e-4
 
 
+def check_proposals(layout, rng, spread=0.7):
+    """A sampler's proposals go through single precision, in packs. Half are out of order."""
+    objective = Objective(penalty=None, precision=9)
+    density = layout.density(objective)
+    points = rng.normal(0, spread, (45, density.size))
+    points[:20] = [ordered_point(layout, rng, objective) for _ in range(20)]
+    found = density.evaluate_proposals(points, native.core.Runner(1))
+    exact = density.evaluate(points)[0]
+
+    rates = layout.shares_and_rates(points)[1].sum(axis=2)
+    in_order = (np.diff(rates) > 0).all(axis=1)
+    for loadings, _ in layout.assembly.signs:
+        in_order &= layout.report(points)[:, loadings].sum(axis=1) > 0
+    np.testing.assert_array_equal(np.isfinite(found), in_order & np.isfinite(exact))
+    # The error may grow far below the best of the points, where no chain goes.
+    allowed = 2e-3 + 1e-6 * abs(exact.max()) + 1e-4 * (exact.max() - exact)
+    assert (np.abs(found[in_order] - exact[in_order]) < allowed[in_order]).all()
+    return found, exact
+
+
+@pytest.mark.parametrize("kind", DEPENDENCE)
+@settings(max_examples=5)
+@given(st.integers(0, 2**32))
+def test_proposals_have_the_same_density(kind, seed):
+    rng = np.random.default_rng(seed)
+    classes = int(rng.choice([1, 2, 2, 3]))
+    populations, missing, verified, covariates, varying, many = rng.random(6) < 0.5
+    rows = 200 if many else 15
+    data = table(rng, rows, classes, populations=populations, missing=missing, verified=verified)
+    model = cl.Model(
+        classes,
+        DEPENDENCE[kind],
+        prevalence="~ age" if covariates and classes > 1 else None,
+        varying=["B", "D"] if varying and populations else [],
+    )
+    check_proposals(Layout.of(data, model), rng)
+
+
+@pytest.mark.parametrize("spread", [0.7, 6])
+@pytest.mark.parametrize("kind", PRIORS)
+def test_proposals_have_the_same_priors_even_where_single_precision_underflows(kind, spread):
+    rng = np.random.default_rng(3)
+    data = table(rng, 10, 2, populations=False, missing=False, verified=False)
+    check_proposals(Layout.of(data, *PRIORS[kind][:2]), rng, spread)
+
+
+@pytest.mark.parametrize(("subjects", "packed"), [(10**5, True), (10**9, False)])
+def test_single_precision_serves_only_while_it_is_enough(subjects, packed):
+    rng = np.random.default_rng(4)
+    data = table(rng, 40, 2, populations=False, missing=False, verified=False)
+    data = cl.Data(data.tests, data.results, np.full(40, subjects // 40))
+    found, exact = check_proposals(Layout.of(data, cl.Model()), rng)
+    errors = (found - exact)[np.isfinite(found)]
+    assert errors.any() == packed
+    assert np.abs(errors).max() < 0.05
+
+
+def test_a_large_evaluation_is_the_same_on_any_number_of_threads():
+    truth = {"prevalence": 0.3, "se": [0.7] * 20, "sp": [0.6] * 20, "loading": 0.5}
+    data = cl.simulate(20_000, **truth, seed=1)
+    layout = Layout.of(data, cl.Model(dependence=[cl.RandomEffect()]))
+    point = ordered_point(layout, np.random.default_rng(1), Objective())[None]
+    one, three = (layout.density().evaluate(point, native.core.Runner(count)) for count in (1, 3))
+    np.testing.assert_array_equal(np.append(*one), np.append(*three))
+
+    few = [layout.with_patterns(layout.patterns[k::8]).density().evaluate(point) for k in range(8)]
+    np.testing.assert_allclose(np.append(*one), sum(np.append(*each) for each in few), atol=1e-4)
+
+
 @pytest.mark.parametrize("name", native.INSTRUCTION_SETS)
 def test_each_instruction_set_agrees_with_the_reference(name):
     if name not in native.instruction_sets():
@@ -267,8 +336,11 @@ rng = np.random.default_rng(0)
 for k, (kind, dependence) in enumerate(DEPENDENCE.items()):
     data = table(rng, 200 if k < 2 else 15, 2, populations=False, missing=True, verified=True)
     check_against_reference(data, cl.Model(2, dependence, ("probit", "logit")[k % 3 == 2]), rng)
+    check_proposals(Layout.of(data, cl.Model(2, dependence)), rng)
 shared = cl.Model(dependence=DEPENDENCE["shared"])
 assert abs(cl.fit(cl.example("carcinoma"), shared, seed=1).bic - 666.072) < 0.01
+posterior = cl.sample(cl.example("simulated"), cl.Model(2, DEPENDENCE["per test"]), seed=1)
+assert abs(posterior.draws["loading[test1]"].mean() - 1.077) < 0.01
 """
     environment = os.environ | {"CONDLCA_INSTRUCTION_SET": name}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -23,6 +23,15 @@ auto evaluate(const LogDensity& density, const RowMatrix& points,
   });
 }
 
+Array evaluate_proposals(const LogDensity& density, const RowMatrix& points, const Runner& runner) {
+  require(points.cols() == density.size() && points.allFinite(), "points do not fit the density");
+  return runner([&] {
+    Array values(points.rows());
+    density.clone()->evaluate_proposals(points.transpose(), values);
+    return values;
+  });
+}
+
 auto climb(const LogDensity& density, RowMatrix points, double tolerance, int max_iterations,
            const Runner& runner) {
   require(points.cols() == density.size(), "starts do not fit the density");
@@ -67,6 +76,7 @@ void bind_inference(py::module_& module) {
   py::class_<LogDensity>(module, "LogDensity", py::module_local())
       .def_property_readonly("size", &LogDensity::size)
       .def("evaluate", evaluate, "points"_a, "runner"_a = py::none())
+      .def("evaluate_proposals", evaluate_proposals)
       .def("climb", climb, "starts"_a, "tolerance"_a, "max_iterations"_a, "runner"_a)
       .def("profile_bounds", profile_bounds)
       .def("guess_curvature", guess_curvature)
@@ -89,10 +99,11 @@ void bind_inference(py::module_& module) {
       .def_property_readonly("has_stuck", &Sampler::has_stuck)
       .def_property_readonly("cost_per_draw", &Sampler::cost_per_draw);
 
-  module.def("summarise_chains", [](const RowMatrix& draws, Index chains, const Runner& runner) {
-    require(chains > 0 && draws.rows() >= 8 * chains, "too few draws");
-    return runner([&] { return summarise_chains(draws, chains); });
-  });
+  module.def("summarise_chains",
+             [](const Eigen::Ref<const Matrix>& draws, Index chains, const Runner& runner) {
+               require(chains > 0 && draws.rows() >= 8 * chains, "too few draws");
+               return runner([&] { return summarise_chains(draws, chains); });
+             });
 }
 
 }  // namespace condlca

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <ranges>
 
 #include "diagnostic/values.hpp"
 
@@ -16,7 +17,7 @@ concept BlockKind =
     requires(B block, const Results& parts, Values& values, Scale scale, BlockRows rows,
              Vector& reported, int c, Random& random, Subject subject) {
       { block.tests() } -> std::convertible_to<Tests>;
-      { block.classes() } -> std::convertible_to<std::vector<int>>;
+      { block.classes() } -> std::ranges::range;
       // Whether it stands in for its tests' own factors in class c, or only corrects them.
       { block.replaces_tests(c) } -> std::same_as<bool>;
       // Takes the distinct results on its tests that it will be asked about.
@@ -32,5 +33,13 @@ concept BlockKind =
       // Redraws its tests' results, other than missing ones, for a subject of class c.
       block.simulate(values, c, random, subject);
     };
+
+// A block may also give its factors in one class at a pack of points. Sampling is then several
+// times faster.
+template <typename B>
+concept Packable = requires(B block, PackedValues& values, int c, Pack* factors) {
+  block.prepare(values);
+  block.forward(values, c, factors);
+};
 
 }  // namespace condlca

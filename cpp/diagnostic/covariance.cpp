@@ -89,6 +89,39 @@ void Covariance::forward(const Values&, Scale scale, BlockRows factors) const {
   }
 }
 
+Pack Covariance::packed_correction(const Results& cells, Index row) const {
+  Pack sum{};
+  for (std::size_t k = 0; k < pairs_.size(); ++k) {
+    const int x = cells(row, pairs_[k].a), y = cells(row, pairs_[k].b);
+    if (x != kMissing && y != kMissing) sum += terms_[4 * k + 2 * y + x];
+  }
+  return sum;
+}
+
+void Covariance::prepare(PackedValues& values) {
+  terms_.clear();
+  for (const Pair& pair : pairs_) {
+    const auto size = [&](int x, int y) {
+      return (x ? values.below : values.above)[values.rate(class_, tests_[pair.a])] *
+             (y ? values.below : values.above)[values.rate(class_, tests_[pair.b])];
+    };
+    Pack covariance = values.below[pair.parameter] * min(size(0, 1), size(1, 0));
+    if (!pair.positive) covariance -= values.above[pair.parameter] * min(size(0, 0), size(1, 1));
+    for (const int y : {0, 1})
+      for (const int x : {0, 1}) terms_.push_back((x == y ? covariance : -covariance) / size(x, y));
+  }
+  Pack alone{}, together{};
+  for (const Pack term : terms_) alone = max(alone, -term);
+  for (Index row = 0; row < joint_cells_.rows(); ++row)
+    together = max(together, -packed_correction(joint_cells_, row));
+  packed_shrinkage_ = together > alone ? alone / together : 1;
+}
+
+void Covariance::forward(const PackedValues&, int, Pack* factors) const {
+  for (Index row = 0; row < parts_.rows(); ++row)
+    factors[row] = 1 + packed_shrinkage_ * packed_correction(parts_, row);
+}
+
 void Covariance::backward(Values& values, Scale, BlockRows counts) {
   d_log_chance_.setZero(), d_unshrunk_.setZero();
   double d_log_shrinkage = 0;

@@ -23,11 +23,13 @@ class Covariance {
   Covariance(Tests tests, int in_class, std::vector<Pair> pairs, Results cells, bool absolute);
 
   const Tests& tests() const { return tests_; }
-  std::vector<int> classes() const { return {class_}; }
+  std::array<int, 1> classes() const { return {class_}; }
   bool replaces_tests(int) const { return false; }
   void attach(const Results& parts) { parts_ = parts; }
   void prepare(Values& values);
   void forward(const Values& values, Scale scale, BlockRows factors) const;
+  void prepare(PackedValues& values);
+  void forward(const PackedValues& values, int c, Pack* factors) const;
   void backward(Values& values, Scale scale, BlockRows counts);
   void report(const Values& values, Vector& reported) const;
   void simulate(const Values& values, int c, Random& random, Subject subject) const;
@@ -53,6 +55,7 @@ class Covariance {
   template <typename Cell>
   void pull_back(const Cell& cell, double weight);
   Worst most_strained(const Results& cells) const;
+  Pack packed_correction(const Results& cells, Index row) const;
 
   Tests tests_;
   int class_;
@@ -65,6 +68,9 @@ class Covariance {
   Array unshrunk_, d_unshrunk_;
   Worst alone_{}, together_{};
   double shrinkage_ = 1;
+
+  Packs terms_;  // what each pair adds to the sum, for each of its four cells
+  Pack packed_shrinkage_{};
 };
 
 }  // namespace condlca

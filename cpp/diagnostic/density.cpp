@@ -1,13 +1,6 @@
 #include "diagnostic/density.hpp"
 
 namespace condlca {
-namespace {
-
-// A loading's coordinate meets a soft wall here (a loading of 60), where its curve is already a
-// step, so that an estimate which runs off stops at a finite value.
-constexpr double kLargestAngle = 4.8;
-
-}  // namespace
 
 Density::Density(Link link, int classes, std::vector<Parameter> parameters, Likelihood likelihood,
                  Labelling labelling, Objective objective)
@@ -25,11 +18,13 @@ Density::Density(Link link, int classes, std::vector<Parameter> parameters, Like
     else
       values.value[k] = parameters_[k].fixed_value();
   }
-  mapped_.resize(size());
+  mapped_.resize(size()), gradient_.setZero(size());
   const Patterns& patterns = this->likelihood.patterns();
   for (int j = 0; j < values.tests; ++j)
     tested_[j] = (patterns.results.col(j).array() == kMissing).select(0., patterns.counts).sum();
   tested_ /= std::max(patterns.counts.sum(), 1.);
+  if (objective.penalty == 0 && objective.barrier == 0 && PackedDensity::suits(*this))
+    packed_.emplace(*this);
 }
 
 void Density::move_to(const Vector& point) {
@@ -68,36 +63,40 @@ double Density::penalty() {
 double Density::evaluate(const Vector& point, Vector* gradient) {
   if (!point.allFinite()) return -kInfinity;
   move_to(point);
-  return evaluate_here(point, gradient);
+  return evaluate_here(gradient);
 }
 
-double Density::evaluate_if_canonical(const Vector& point) {
-  if (!point.allFinite()) return -kInfinity;
-  move_to(point);
-  return relabel() ? -kInfinity : evaluate_here(point, nullptr);
+void Density::evaluate_proposals(const Table& points, Eigen::Ref<Array> log_densities) {
+  log_densities.setConstant(std::nan(""));
+  if (packed_) packed_->evaluate(*this, points, log_densities);
+  Vector point;
+  for (Index i = 0; i < points.cols(); ++i) {
+    if (!std::isnan(log_densities[i])) continue;
+    check_interrupt();
+    move_to(point = points.col(i));
+    log_densities[i] = relabel() ? -kInfinity : evaluate_here(nullptr);
+  }
 }
 
-double Density::evaluate_here(const Vector& point, Vector* gradient) {
+// Packs save a fixed overhead, so they gain most on few patterns.
+double Density::proposals_per_evaluation() const {
+  return packed_ ? 2.5 + 3 / (1 + likelihood.patterns().size() / 300.) : 1;
+}
+
+double Density::evaluate_here(Vector* gradient) {
   values.d_value.setZero(), values.d_intercept.setZero(), values.d_spread.setZero();
   double total = labelling_.keep_in_order(values, objective_.barrier) + penalty();
-  gradient_.resize(size());
-  for (Index i = 0; i < size(); ++i) {
-    const Parameter& parameter = parameters_[free_[i]];
-    total += parameter.log_prior(values, free_[i]) + mapped_[i].log_volume;
-    gradient_[i] = mapped_[i].d_log_volume;
-    const double reach = parameter.domain == Domain::loading    ? std::abs(point[i])
-                         : parameter.domain == Domain::positive ? point[i]
-                                                                : 0;
-    if (const double excess = reach - kLargestAngle; excess > 0)
-      total -= 10 * square(excess), gradient_[i] -= std::copysign(20 * excess, point[i]);
-  }
+  for (Index i = 0; i < size(); ++i)
+    total += parameters_[free_[i]].log_prior<double>(values, free_[i]) + mapped_[i].log_volume;
   if (!std::isfinite(total)) return -kInfinity;
   total += likelihood.forward(values, gradient != nullptr);
   if (!std::isfinite(total)) return -kInfinity;
   if (gradient) {
+    for (const int k : free_) parameters_[k].add_prior_slopes(values, k);
     likelihood.backward(values);
     values.d_value.head(values.rates()) += values.d_intercept * values.spread;
-    for (Index i = 0; i < size(); ++i) gradient_[i] += values.d_value[free_[i]] * mapped_[i].slope;
+    for (Index i = 0; i < size(); ++i)
+      gradient_[i] = mapped_[i].d_log_volume + values.d_value[free_[i]] * mapped_[i].slope;
     *gradient = gradient_;
   }
   return total;

@@ -1,8 +1,11 @@
 // The one log density of the diagnostic models: likelihood, priors or penalty, and label order.
 #pragma once
 
+#include <optional>
+
 #include "diagnostic/labelling.hpp"
 #include "diagnostic/likelihood.hpp"
+#include "diagnostic/packed_density.hpp"
 #include "diagnostic/parameter.hpp"
 #include "inference/log_density.hpp"
 
@@ -24,7 +27,8 @@ class Density final : public LogDensity {
   double evaluate(const Vector& point, Vector* gradient) override;
   void guess_curvature(Vector& curvature) const override;
   void canonicalise(Vector& point) override;
-  double evaluate_if_canonical(const Vector& point) override;
+  void evaluate_proposals(const Table& points, Eigen::Ref<Array> log_densities) override;
+  double proposals_per_evaluation() const override;
 
   // Sets `values` and prepares the likelihood, without evaluating it.
   void move_to(const Vector& point);
@@ -41,13 +45,14 @@ class Density final : public LogDensity {
 
   bool in_order() { return labelling_.keep_in_order(values, 0) == 0; }
   const Parameter& parameter(Index k) const { return parameters_[k]; }
+  const Labelling& labelling() const { return labelling_; }
   const std::vector<int>& free_parameters() const { return free_; }
 
   Values values;
   Likelihood likelihood;
 
  private:
-  double evaluate_here(const Vector& point, Vector* gradient);
+  double evaluate_here(Vector* gradient);
   double penalty();
   bool relabel();  // into `scratch_`
 
@@ -56,10 +61,11 @@ class Density final : public LogDensity {
   Labelling labelling_;
   Objective objective_;
   Array tested_;  // the fraction of subjects with a result, per test
-  std::vector<Parameter::Mapped> mapped_;
+  std::vector<Parameter::Mapped<double>> mapped_;
   Vector gradient_, reported_;
   Array scratch_;
   Eigen::ArrayX4d at_zero_;
+  std::optional<PackedDensity> packed_;
 };
 
 }  // namespace condlca

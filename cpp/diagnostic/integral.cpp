@@ -36,6 +36,25 @@ const Array& Integral::integrate() {
   return totals_;
 }
 
+void Integral::integrate(const Packs& packed_intercepts, const Packs& packed_slopes,
+                         const Rule& rule, Pack* totals) {
+  constexpr int kNodes = 4;
+  Pack* const table = products.packed_table<kNodes>();
+  std::fill_n(totals, products.patterns(), Pack{});
+  for (Index first = 0; first < rule.size(); first += kNodes) {
+    Pack nodes[kNodes];
+    for (int q = 0; q < kNodes; ++q) nodes[q] = as<Pack>(rule.nodes[first + q]);
+    for (Index j = 0, tests = packed_slopes.size(); j < tests; ++j) {
+      const Pack intercept = packed_intercepts[j], slope = packed_slopes[j];
+      for (int q = 0; q < kNodes; ++q) {
+        const auto [below, above, density] = normal_tails(intercept + slope * nodes[q]);
+        table[2 * j * kNodes + q] = above, table[(2 * j + 1) * kNodes + q] = below;
+      }
+    }
+    products.add_packed<kNodes>(&rule.weights[first], totals);
+  }
+}
+
 void Integral::differentiate(const Array& counts) {
   products.allocate(counts.data(), nullptr, nullptr);
   const Index lanes = nodes_.size();

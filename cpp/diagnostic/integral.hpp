@@ -17,6 +17,10 @@ class Integral {
 
   const Array& integrate();
 
+  // The probit integrals at a pack of points.
+  void integrate(const Packs& packed_intercepts, const Packs& packed_slopes, const Rule& rule,
+                 Pack* totals);
+
   // Sets `d_intercepts` and `d_slopes`, the derivatives of sum(counts * log(integrals)).
   void differentiate(const Array& counts);
 

@@ -7,8 +7,8 @@ namespace {
 
 constexpr double kBarrierWidth = 0.01;
 
-double sum_of(const Array& values, const std::vector<int>& chosen) {
-  double sum = 0;
+auto sum_of(const auto& values, const std::vector<int>& chosen) {
+  std::remove_cvref_t<decltype(values[0])> sum{};
   for (const int k : chosen) sum += values[k];
   return sum;
 }
@@ -39,6 +39,18 @@ double Labelling::keep_in_order(Values& values, double strength) const {
     for (const int k : loadings) values.d_value[k] += slope;
   }
   return total;
+}
+
+Pack Labelling::least_margin(const PackedValues& values) const {
+  Pack least = as<Pack>(1);
+  for (const Sign& sign : signs) least = min(least, sum_of(values.value, sign.loadings));
+  for (int c = 1; c < values.classes; ++c) {
+    Pack gap{};
+    for (int j = 0; j < values.tests; ++j)
+      gap += values.below[values.rate(c, j)] - values.below[values.rate(c - 1, j)];
+    least = min(least, gap);
+  }
+  return least;
 }
 
 bool Labelling::relabel(const Values& values, const Shares& shares, const double* rates,

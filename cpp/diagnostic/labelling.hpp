@@ -20,6 +20,9 @@ struct Labelling {
   // strength, which is exactly zero a short way inside. Adds its derivatives to `values`.
   double keep_in_order(Values& values, double strength) const;
 
+  // Negative at the points that are out of order.
+  Pack least_margin(const PackedValues& values) const;
+
   // Writes the relabelled values and returns true, unless they were in order. `rates` are marginal.
   bool relabel(const Values& values, const Shares& shares, const double* rates,
                Array& relabelled) const;

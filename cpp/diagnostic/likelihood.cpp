@@ -1,10 +1,20 @@
 #include "diagnostic/likelihood.hpp"
 
+#include <algorithm>
+
 namespace condlca {
 namespace {
 
 constexpr int kMostTestsWithoutLogs = 300;
 constexpr double kNearUnderflow = 1e-270;
+
+void if_packable(Block& any, auto action) {
+  std::visit(
+      [&]<typename Kind>(Kind& block) {
+        if constexpr (Packable<Kind>) action(block);
+      },
+      any);
+}
 
 }  // namespace
 
@@ -98,6 +108,57 @@ double Likelihood::forward(const Values& values, bool allocate, Random* random) 
           class_counts_(group, c) += products_.allocated(products_.other_row(0) + s, c);
   }
   return (patterns().counts * totals).sum();
+}
+
+bool Likelihood::packable() const {
+  return std::ranges::all_of(blocks_, [](const Block& any) {
+    return std::visit([]<typename Kind>(const Kind&) { return Packable<Kind>; }, any);
+  });
+}
+
+void Likelihood::prepare(PackedValues& values) {
+  shares_.prepare(values);
+  for (Block& any : blocks_) if_packable(any, [&](auto& block) { block.prepare(values); });
+}
+
+WidePack Likelihood::forward(const PackedValues& values) {
+  const Pack one = as<Pack>(1);
+  Pack* const table = products_.packed_table<1>();
+  packed_totals_.assign(patterns().size(), Pack{});
+  for (int c = 0; c < values.classes; ++c) {
+    std::fill_n(table, 2 * fixed_->plain_tests.size(), one);
+    for (const auto [in_class, k] : fixed_->plain_cells) {
+      const Index rate = values.rate(c, fixed_->plain_tests[k]);
+      if (in_class == c) table[2 * k] = values.above[rate], table[2 * k + 1] = values.below[rate];
+    }
+    Pack* share = table + products_.other_row(0);
+    for (const int pattern : fixed_->strata.first) {
+      const int group = patterns().group[pattern], truth = patterns().truth[pattern];
+      *share++ = truth != kMissing && truth != c ? Pack{}
+                 : group == kMissing             ? one
+                                                 : shares_.packed(group, c);
+    }
+    for (std::size_t b = 0; b < blocks_.size(); ++b) {
+      Pack* const factors = table + products_.other_row(b + 1);
+      if_packable(blocks_[b], [&](auto& block) {
+        if (std::ranges::count(block.classes(), c))
+          block.forward(values, c, factors);
+        else
+          std::fill_n(factors, fixed_->parts[b].size(), one);
+      });
+    }
+    const double weight = 1;
+    products_.add_packed<1>(&weight, packed_totals_.data());
+  }
+
+  WidePack total = WidePack::Zero();
+  PackBits usable = one > 0;
+  for (Index pattern = 0; pattern < patterns().size(); ++pattern) {
+    const Pack probability = packed_totals_[pattern];
+    usable &= (probability > kLeastPackedProbability) & (probability < 2);
+    total += patterns().counts[pattern] * widen(inline_log(probability));
+  }
+  return total + widen(usable ? Pack{} : as<Pack>(std::nan("")));
 }
 
 void Likelihood::backward(Values& values) {

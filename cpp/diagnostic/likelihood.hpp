@@ -25,6 +25,11 @@ class Likelihood {
   // or at random if `random` is given.
   double forward(const Values& values, bool allocate, Random* random = nullptr);
 
+  // The same at a pack of points, if `packable`. NaN where a pattern's probability is too small.
+  bool packable() const;
+  void prepare(PackedValues& values);
+  WidePack forward(const PackedValues& values);
+
   // Adds to the derivatives in `values`; follows a proportional allocation.
   void backward(Values& values);
 
@@ -69,6 +74,7 @@ class Likelihood {
   Scale scale_ = Scale::linear;
   Array log_probabilities_;
   Table class_counts_;
+  Packs packed_totals_;
 };
 
 }  // namespace condlca

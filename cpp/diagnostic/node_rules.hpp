@@ -13,9 +13,17 @@ struct Steepness {
   double curvature = 0;  // about the most that its logarithm bends
   double pole = 0;       // the largest logit slope: those curves have poles pi / slope off the axis
 
-  static Steepness of(Link link, const Array& slopes) {
+  template <typename Slopes>
+  static Steepness of(Link link, const Eigen::ArrayBase<Slopes>& slopes) {
     if (link == Link::probit) return {0.8 * slopes.square().sum(), 0};
     return {0.25 * slopes.square().sum(), slopes.abs().maxCoeff()};
+  }
+
+  // At the steepest of a pack of points.
+  static Steepness of(Link link, const Packs& slopes) {
+    Pack squares{};
+    for (const Pack slope : slopes) squares += square(slope);
+    return of(link, Eigen::Array<double, 1, 1>(std::sqrt(widen(squares).maxCoeff())));
   }
 };
 

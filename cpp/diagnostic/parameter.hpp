@@ -33,18 +33,22 @@ struct Parameter {
   // leaves a long plateau where the rate is all but 0 or 1, and chains would wander on it.
   bool stretched;
 
+  template <Real R>
   struct Mapped {
-    double value, slope;                      // slope: of the value in the coordinate
-    double log_volume = 0, d_log_volume = 0;  // what the change of variables adds to a prior
+    R value, slope;                  // slope: of the value in the coordinate
+    R log_volume{}, d_log_volume{};  // what the change of variables adds to a prior
   };
 
   bool free() const { return prior.kind != Prior::Kind::fixed; }
   double fixed_value() const;
-  Mapped map(double coordinate) const;
+  template <Real R>
+  Mapped<R> map(R coordinate) const;
   double coordinate_of(double value) const;  // not finite outside the prior's range
 
-  // Up to a constant and `log_volume`. Adds its derivatives to those of the k-th of `values`.
-  double log_prior(Values& values, Index k) const;
+  // Of the k-th of `values`, up to a constant and `log_volume`.
+  template <Real R, typename Reals>
+  R log_prior(const BasicValues<Reals>& values, Index k) const;
+  void add_prior_slopes(Values& values, Index k) const;
 };
 
 }  // namespace condlca

@@ -1,6 +1,7 @@
 #include "diagnostic/products.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "numerics/elementary.hpp"
 #include "numerics/parallel.hpp"
@@ -85,7 +86,12 @@ struct Kernel {
   }
 };
 
-constexpr Index kPatternsPerCheck = 1 << 12;
+constexpr Index kSlice = 1 << 12, kMostTables = 32;
+
+// A power of two, which shares out evenly.
+Index slices_for(Index patterns, Index least_size) {
+  return std::bit_floor(std::max<std::size_t>(patterns / least_size, 1));
+}
 
 }  // namespace
 
@@ -169,46 +175,103 @@ void Products::multiply_groups() {
   });
 }
 
-void Products::sum(double* totals) {
-  dispatch([&](const auto kernel) {
-    const Index count = layout_->factors.rows(), size = patterns();
-    const int* rows = layout_->factors.data();
-    const double *const first = weights.data(), *const cells = table.data();
-    double* const terms = terms_.data();
-    for (Index pattern = 0; pattern < size; ++pattern, rows += count) {
-      if ((pattern + 1) % kPatternsPerCheck == 0) check_interrupt();
-      kernel.terms(first, cells, rows, count, terms, totals + pattern);
-    }
+// Calls body(slice, begin, end, scratch for the terms) for even slices of the patterns, in
+// parallel.
+template <typename Body>
+void Products::for_slices(Index slices, Body body) {
+  if (slices == 1) return body(0, 0, patterns(), terms_);
+  parallel_for(slices, [&](Index slice, int) {
+    Array terms(terms_.size());
+    body(slice, slice * patterns() / slices, (slice + 1) * patterns() / slices, terms);
   });
 }
 
+void Products::sum(double* totals) {
+  dispatch([&](const auto kernel) {
+    for_slices(slices_for(patterns(), kSlice), [&](Index, Index begin, Index end, Array& scratch) {
+      const Index count = layout_->factors.rows();
+      const int* rows = layout_->factors.data() + begin * count;
+      const double *const first = weights.data(), *const cells = table.data();
+      double* const terms = scratch.data();
+      for (Index pattern = begin; pattern < end; ++pattern, rows += count)
+        kernel.terms(first, cells, rows, count, terms, totals + pattern);
+    });
+  });
+}
+
+// Each slice fills a table of its own, and these are added in order, whatever the number of
+// threads.
 void Products::allocate(const double* counts, Random* random, double* totals) {
-  allocated.setZero(table.rows(), table.cols());
+  const Index slices =
+      random ? 1
+             : std::min(slices_for(patterns(), std::max(kSlice, 8 * table.rows())), kMostTables);
+  further_.resize(slices - 1);
   if (random) drawn_.resize(table.cols());
   dispatch([&](const auto kernel) {
-    const Index count = layout_->factors.rows(), size = patterns();
-    const int* rows = layout_->factors.data();
-    const double *const first = weights.data(), *const cells = table.data();
-    double *const terms = terms_.data(), *const sums = allocated.data();
-    for (Index pattern = 0; pattern < size; ++pattern, rows += count) {
-      if ((pattern + 1) % kPatternsPerCheck == 0) check_interrupt();
-      if (!totals && counts[pattern] < 1e-18) continue;
-      const double sum =
-          kernel.terms(first, cells, rows, count, terms, totals ? totals + pattern : nullptr);
-      if (!(sum > kLeastProbability)) continue;
-      if (random) {
-        random->multinomial(static_cast<std::int64_t>(counts[pattern]), terms_, drawn_);
-        kernel.add(drawn_.data(), 1, rows, count, sums);
-      } else {
-        kernel.add(terms, counts[pattern] / sum, rows, count, sums);
+    for_slices(slices, [&](Index slice, Index begin, Index end, Array& scratch) {
+      const Index count = layout_->factors.rows();
+      const int* rows = layout_->factors.data() + begin * count;
+      const double *const first = weights.data(), *const cells = table.data();
+      Table& own = slice == 0 ? allocated : further_[slice - 1];
+      double *const terms = scratch.data(), *const sums =
+                                                own.setZero(table.rows(), table.cols()).data();
+      for (Index pattern = begin; pattern < end; ++pattern, rows += count) {
+        if ((pattern + 1) % kSlice == 0) check_interrupt();
+        if (!totals && counts[pattern] < 1e-18) continue;
+        const double sum =
+            kernel.terms(first, cells, rows, count, terms, totals ? totals + pattern : nullptr);
+        if (!(sum > kLeastProbability)) continue;
+        if (random) {
+          random->multinomial(static_cast<std::int64_t>(counts[pattern]), scratch, drawn_);
+          kernel.add(drawn_.data(), 1, rows, count, sums);
+        } else {
+          kernel.add(terms, counts[pattern] / sum, rows, count, sums);
+        }
       }
-    }
+    });
+    for (const Table& each : further_) allocated += each;
+    double* const sums = allocated.data();
     const auto& members = layout_->members;
     for (Index k = 0; k < members.cols(); ++k)
       kernel.add(sums + (layout_->first_group_row + k) * kernel.lanes(), 1, &members(0, k),
                  members.rows(), sums);
   });
 }
+
+template <int kLanes>
+void Products::add_packed(const double* lane_weights, Pack* totals) {
+  using Row = std::array<Pack, kLanes>;
+  Pack* const cells = packed_.data();
+  const auto product_of = [cells](const int* rows, Index count) {
+    Row product;
+    for (int lane = 0; lane < kLanes; ++lane) product[lane] = cells[rows[0] * kLanes + lane];
+    for (Index k = 1; k < count; ++k)
+      for (int lane = 0; lane < kLanes; ++lane) product[lane] *= cells[rows[k] * kLanes + lane];
+    return product;
+  };
+  const auto& [patterns, neutral_row, first_group_row, other_rows, members, factors] = *layout_;
+  Row weight;
+  for (int lane = 0; lane < kLanes; ++lane)
+    weight[lane] = as<Pack>(lane_weights[lane]), cells[neutral_row * kLanes + lane] = as<Pack>(1);
+
+  const Index group_size = members.rows(), count = factors.rows();
+  const int* rows = members.data();
+  for (Index row = first_group_row, end = row + members.cols(); row < end;
+       ++row, rows += group_size) {
+    const Row product = product_of(rows, group_size);
+    for (int lane = 0; lane < kLanes; ++lane) cells[row * kLanes + lane] = product[lane];
+  }
+  rows = factors.data();
+  for (Pack* const end = totals + patterns; totals < end; ++totals, rows += count) {
+    const Row product = product_of(rows, count);
+    Pack total = *totals;
+    for (int lane = 0; lane < kLanes; ++lane) total += weight[lane] * product[lane];
+    *totals = total;
+  }
+}
+
+template void Products::add_packed<1>(const double*, Pack*);
+template void Products::add_packed<4>(const double*, Pack*);
 
 const Array& Products::lane_probabilities(Index pattern) {
   dispatch([&](const auto kernel) {

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "diagnostic/patterns.hpp"
+#include "numerics/pack.hpp"
 #include "numerics/random.hpp"
 
 namespace condlca {
@@ -18,6 +19,9 @@ enum class Scale { linear, log };
 
 // No probability in a table is less, so that ratios and logarithms stay finite.
 inline constexpr double kLeastProbability = 1e-300;
+
+// A packed sum that is less may have lost terms to underflow.
+inline constexpr float kLeastPackedProbability = 1e-32f;
 
 // Turns probabilities into their form on `scale`, in place.
 void put_on_scale(Scale scale, double* values, Index size);
@@ -54,6 +58,16 @@ class Products {
   // The probability of each lane, given one pattern.
   const Array& lane_probabilities(Index pattern);
 
+  // The sum at a pack of points, a few lanes at a time. Fill the table, whose rows hold `kLanes`
+  // packs each, and then add those lanes to `totals`.
+  template <int kLanes>
+  Pack* packed_table() {
+    packed_.resize(kLanes * (layout_->first_group_row + layout_->members.cols()));
+    return packed_.data();
+  }
+  template <int kLanes>
+  void add_packed(const double* lane_weights, Pack* totals);
+
   Table table, allocated;
   Array weights;
 
@@ -67,10 +81,14 @@ class Products {
 
   template <typename Visit>
   void dispatch(Visit visit);
+  template <typename Body>
+  void for_slices(Index slices, Body body);
 
   std::shared_ptr<const Layout> layout_;
   Scale scale_ = Scale::linear;
   Array terms_, drawn_;
+  std::vector<Table> further_;  // what the slices after the first allocate
+  Packs packed_;
 };
 
 }  // namespace condlca

@@ -8,14 +8,6 @@ Loadings::Loadings(Tests tests, Eigen::ArrayXXi parameters)
     if (replaces_tests(c)) classes_.push_back(c);
 }
 
-void Loadings::set_spreads(Values& values, double variance) const {
-  const double weight = attenuation(values.link) * variance;
-  for (const int c : classes_)
-    for (Index k = 0; k < parameters_.cols(); ++k)
-      values.spread[rate(values, c, k)] =
-          std::sqrt(1 + weight * square(values.value[loading(c, k)]));
-}
-
 double Loadings::pull_back_spreads(Values& values, double variance) const {
   double d_variance = 0;
   for (const int c : classes_) {
@@ -55,15 +47,16 @@ void RandomEffect::attach(const Results& parts) {
 void RandomEffect::forward(const Values& values, Scale scale, BlockRows factors) {
   for (const int c : classes()) {
     Integral& integral = integrals_[c];
-    for (Index k = 0; k < integral.slopes.size(); ++k) {
-      integral.intercepts[k] = values.intercept(rate(values, c, k));
-      integral.slopes[k] = values.value[loading(c, k)];
-    }
-    const Steepness steepness = Steepness::of(values.link, integral.slopes);
-    integral.tabulate(values.link,
-                      rules_.choose(steepness, values.precision, 96 * values.precision), scale);
+    gather(values, c, 0, integral.intercepts, integral.slopes);
+    integral.tabulate(values.link, rule_for(values, integral.slopes), scale);
     factors.col(c) = integral.integrate();
   }
+}
+
+void RandomEffect::forward(const PackedValues& values, int c, Pack* factors) {
+  intercepts_.resize(tests().size()), slopes_.resize(tests().size());
+  gather(values, c, 0, intercepts_, slopes_);
+  integrals_[c].integrate(intercepts_, slopes_, rule_for(values, slopes_), factors);
 }
 
 void RandomEffect::backward(Values& values, Scale, BlockRows counts) {

@@ -2,6 +2,17 @@
 
 namespace condlca {
 
+void Shares::break_sticks(const auto& values, auto whole, auto set) const {
+  for (Index group = 0; group < groups_; ++group) {
+    auto rest = whole;
+    for (int c = values.classes - 1; c > 0; --c) {
+      set(group, c, rest * values.below[parameter(values, group, c)]);
+      rest *= values.above[parameter(values, group, c)];
+    }
+    set(group, 0, rest);
+  }
+}
+
 void Shares::prepare(const Values& values) {
   const int classes = values.classes;
   shares_.resize(groups_, classes);
@@ -16,13 +27,26 @@ void Shares::prepare(const Values& values) {
     shares_.colwise() /= Array(shares_.rowwise().sum());
     return;
   }
+  break_sticks(values, 1., [&](Index group, int c, double share) { shares_(group, c) = share; });
+}
+
+void Shares::prepare(const PackedValues& values) {
+  packed_.resize(values.classes * groups_);
+  const auto share = [&](Index group, int c) -> Pack& { return packed_[c * groups_ + group]; };
+  if (!regressed())
+    return break_sticks(values, as<Pack>(1),
+                        [&](Index group, int c, Pack size) { share(group, c) = size; });
   for (Index group = 0; group < groups_; ++group) {
-    double rest = 1;
-    for (int c = classes - 1; c > 0; --c) {
-      shares_(group, c) = rest * values.below[parameter(values, group, c)];
-      rest *= values.above[parameter(values, group, c)];
+    Pack top{}, sum{};
+    for (int c = 0; c < values.classes; ++c) {
+      Pack predictor{};
+      for (Index row = 0; c > 0 && row < covariates_->cols(); ++row)
+        predictor += as<Pack>((*covariates_)(group, row)) * values.value[parameter(values, row, c)];
+      top = max(top, share(group, c) = predictor);
     }
-    shares_(group, 0) = rest;
+    for (int c = 0; c < values.classes; ++c)
+      sum += share(group, c) = inline_exp(share(group, c) - top);
+    for (int c = 0; c < values.classes; ++c) share(group, c) /= sum;
   }
 }
 

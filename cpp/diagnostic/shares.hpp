@@ -18,12 +18,15 @@ class Shares {
 
   bool regressed() const { return covariates_->size() > 0; }
   Index groups() const { return groups_; }
-  Index parameter(const Values& values, Index row, int c) const {
+  Index parameter(const auto& values, Index row, int c) const {
     return first_ + row * (values.classes - 1) + c - 1;
   }
 
   void prepare(const Values& values);
   const Table& table() const { return shares_; }  // groups by classes
+
+  void prepare(const PackedValues& values);
+  Pack packed(Index group, int c) const { return packed_[c * groups_ + group]; }
 
   // `counts` holds the expected number of subjects by group and class.
   void backward(Values& values, const Table& counts) const;
@@ -33,10 +36,14 @@ class Shares {
   void renumber(const Values& values, const std::vector<int>& order, Array& renumbered) const;
 
  private:
+  // Calls set(group, c, share) for the shares without covariates.
+  void break_sticks(const auto& values, auto whole, auto set) const;
+
   int first_;
   Index groups_;
   std::shared_ptr<const RowMatrix> covariates_;
   Table shares_;
+  Packs packed_;
 };
 
 }  // namespace condlca

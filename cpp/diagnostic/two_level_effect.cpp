@@ -34,17 +34,21 @@ Array TwoLevelEffect::loadings_of(const Values& values, int c, const Occasion& o
                             [&](Index k) { return values.value[loading(c, occasion.first + k)]; });
 }
 
+const Rule& TwoLevelEffect::rule_for(Steepness steepness, double precision) {
+  return rules_.choose(steepness, precision, kMostNodesPerPrecision * precision);
+}
+
 // Averaging over t smooths each occasion's curves, so b needs fewer nodes than the loadings
 // suggest.
-const Rule& TwoLevelEffect::outer_rule(const Values& values, int c) {
-  const double blur = square(values.value[tau_]);
+const Rule& TwoLevelEffect::outer_rule(double tau, double precision, auto steepness_in) {
+  const double blur = square(tau);
   Steepness total;
   for (const Occasion& occasion : occasions_) {
-    const auto [curvature, pole] = Steepness::of(values.link, loadings_of(values, c, occasion));
+    const auto [curvature, pole] = steepness_in(occasion);
     total.curvature += curvature / (1 + blur * curvature);
     total.pole = std::max(total.pole, pole / (1 + blur * square(pole) / 4));
   }
-  return rules_.choose(total, values.precision, kMostNodesPerPrecision * values.precision);
+  return rule_for(total, precision);
 }
 
 template <typename Skip, typename Visit>
@@ -54,8 +58,7 @@ void TwoLevelEffect::for_each_node(const Values& values, int c, Occasion& occasi
   Integral& integral = occasion.integral;
   const Array loadings = loadings_of(values, c, occasion);
   integral.slopes = loadings * values.value[tau_];
-  const Rule& rule = rules_.choose(Steepness::of(values.link, integral.slopes), values.precision,
-                                   kMostNodesPerPrecision * values.precision);
+  const Rule& rule = rule_for(Steepness::of(values.link, integral.slopes), values.precision);
   const Array& nodes = outers_[c].nodes;
   for (Index q = 0; q < nodes.size(); ++q) {
     if (skip(q)) continue;
@@ -69,7 +72,10 @@ void TwoLevelEffect::for_each_node(const Values& values, int c, Occasion& occasi
 
 void TwoLevelEffect::forward(const Values& values, Scale scale, BlockRows factors) {
   for (const int c : classes()) {
-    const Rule& rule = outer_rule(values, c);
+    const Rule& rule =
+        outer_rule(values.value[tau_], values.precision, [&](const Occasion& occasion) {
+          return Steepness::of(values.link, loadings_of(values, c, occasion));
+        });
     Products& outer = outers_[c].products;
     outers_[c].nodes = rule.nodes;
     outer.reshape(rule.size(), scale);
@@ -86,6 +92,34 @@ void TwoLevelEffect::forward(const Values& values, Scale scale, BlockRows factor
     column_.resize(factors.rows());
     outer.sum(column_.data());
     factors.col(c) = column_;
+  }
+}
+
+void TwoLevelEffect::forward(const PackedValues& values, int c, Pack* factors) {
+  const Pack tau = values.value[tau_];
+  for (Occasion& each : occasions_) {
+    for (Packs* packs : {&each.intercepts, &each.loadings, &each.shifted, &each.slopes})
+      packs->resize(each.size);
+    gather(values, c, each.first, each.intercepts, each.loadings);
+    for (int k = 0; k < each.size; ++k) each.slopes[k] = each.loadings[k] * tau;
+  }
+  const Rule& rule = outer_rule(widen(tau).minCoeff(), values.precision, [&](const Occasion& each) {
+    return Steepness::of(values.link, each.loadings);
+  });
+  Products& outer = outers_[c].products;
+  Pack* const table = outer.packed_table<1>();
+  std::fill_n(factors, outer.patterns(), Pack{});
+  for (Index q = 0; q < rule.size(); ++q) {
+    check_interrupt();
+    for (std::size_t o = 0; o < occasions_.size(); ++o) {
+      Occasion& each = occasions_[o];
+      for (int k = 0; k < each.size; ++k)
+        each.shifted[k] = each.intercepts[k] + each.loadings[k] * as<Pack>(rule.nodes[q]);
+      each.integral.integrate(each.shifted, each.slopes,
+                              rule_for(Steepness::of(values.link, each.slopes), values.precision),
+                              table + outer.other_row(o));
+    }
+    outer.add_packed<1>(&rule.weights[q], factors);
   }
 }
 

@@ -12,8 +12,9 @@ class TwoLevelEffect : public Loadings {
   TwoLevelEffect(Tests tests, Eigen::ArrayXXi loadings, std::vector<int> sizes, int tau);
 
   void attach(const Results& parts);
-  void prepare(Values& values) const { set_spreads(values, variance(values)); }
+  void prepare(auto& values) const { set_spreads(values, 1 + square(values.value[tau_])); }
   void forward(const Values& values, Scale scale, BlockRows factors);
+  void forward(const PackedValues& values, int c, Pack* factors);
   void backward(Values& values, Scale scale, BlockRows counts);
   void report(const Values& values, Vector& reported) const {
     report_rates(values, variance(values), reported);
@@ -27,6 +28,7 @@ class TwoLevelEffect : public Loadings {
   struct Occasion {
     int first, size;
     Integral integral;
+    Packs intercepts{}, loadings{}, shifted{}, slopes{};
   };
   struct Outer {
     Products products;
@@ -35,7 +37,10 @@ class TwoLevelEffect : public Loadings {
 
   double variance(const Values& values) const { return 1 + square(values.value[tau_]); }
   Array loadings_of(const Values& values, int c, const Occasion& occasion) const;
-  const Rule& outer_rule(const Values& values, int c);
+  const Rule& rule_for(Steepness steepness, double precision);
+
+  // `steepness_in(occasion)` is that of its loadings.
+  const Rule& outer_rule(double tau, double precision, auto steepness_in);
 
   // Calls visit(node of b) once the occasion's integral is tabulated there, unless skip(node).
   template <typename Skip, typename Visit>

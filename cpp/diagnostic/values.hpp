@@ -6,25 +6,33 @@
 namespace condlca {
 
 // The first classes * tests parameters are the marginal positive rates, class by class.
-struct Values {
+template <typename Reals>
+struct BasicValues {
   Link link;
   int classes, tests;
   double precision;  // quadrature aims at a relative error of exp(-precision)
 
-  Array value;                  // for a probability, its quantile under the link
-  Array below, above, density;  // the link's curve at `value`
-  Array spread;                 // per rate: the intercept over `value`; blocks set it
-  Array d_value, d_intercept, d_spread;
-
-  Values(Link link, int classes, int tests, Index parameters, double precision)
-      : link(link), classes(classes), tests(tests), precision(precision) {
-    for (Array* each : {&value, &below, &above, &density, &d_value}) each->setZero(parameters);
-    for (Array* each : {&spread, &d_intercept, &d_spread}) each->setOnes(rates());
-  }
+  Reals value{};           // for a probability, its quantile under the link
+  Reals below{}, above{};  // the link's curve at `value`
+  Reals spread{};          // per rate: the intercept over `value`; blocks set it
 
   Index rates() const { return Index{classes} * tests; }
   Index rate(int c, int test) const { return Index{c} * tests + test; }
-  double intercept(Index rate) const { return value[rate] * spread[rate]; }
+  auto intercept(Index rate) const { return value[rate] * spread[rate]; }
+};
+
+// At several points at once, for the probit link and without derivatives.
+using PackedValues = BasicValues<Packs>;
+
+struct Values : BasicValues<Array> {
+  Array density;  // of the link's curve at `value`
+  Array d_value, d_intercept, d_spread;
+
+  Values(Link link, int classes, int tests, Index parameters, double precision)
+      : BasicValues{link, classes, tests, precision} {
+    for (Array* each : {&value, &below, &above, &density, &d_value}) each->setZero(parameters);
+    for (Array* each : {&spread, &d_intercept, &d_spread}) each->setOnes(rates());
+  }
 
   // The derivative in `spread` with `value` held, counting its path through the intercept.
   double total_d_spread(Index rate) const {

@@ -1,6 +1,7 @@
 #include "inference/chain.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace condlca {
@@ -10,8 +11,7 @@ Chain::Chain(const LogDensity& density, const Sweep* sweep, Vector start, Random
       sweep_(sweep ? sweep->clone() : nullptr),
       random_(random),
       point_(std::move(start)),
-      log_step_size_(-0.25 * std::log(point_.size()) - 0.3),
-      proposals_(point_.size(), 64) {}
+      log_step_size_(-0.25 * std::log(point_.size()) - 0.3) {}
 
 void Chain::move_locally(const Matrix& root, bool adapting) {
   check_interrupt();
@@ -23,7 +23,7 @@ void Chain::move_locally(const Matrix& root, bool adapting) {
         random_.uniform() < 0.1 ? random_.uniform(0.15, 0.8) : random_.uniform(0.9, 1.1);
     const auto transition =
         nuts_.move(*density_, point_, root, jitter * std::exp(log_step_size_), random_);
-    tally.local_cost += 2 * (transition.steps + 1);
+    tally.local_cost += 1.6 * (transition.steps + 1);
     if (adapting)
       log_step_size_ += 3 * (transition.acceptance - 0.8) / std::pow(++adaptations_ + 2, 0.75);
   }
@@ -40,7 +40,7 @@ double Chain::log_weight(const Mixture& proposal) {
 // The chance of moving depends on the place, so a Metropolis test must allow for it.
 void Chain::move_if_stuck(const Matrix& root, const Mixture& proposal, double stuck_log_weight) {
   const auto chance = [&] {
-    return std::clamp(std::exp(log_weight(proposal) - stuck_log_weight), 0.02, 1.);
+    return std::clamp(std::exp(2 * (log_weight(proposal) - stuck_log_weight)), 0.003, 1.);
   };
   const double chance_before = chance(), log_weight_before = log_weight_;
   if (random_.uniform() > chance_before) return;
@@ -50,19 +50,30 @@ void Chain::move_if_stuck(const Matrix& root, const Mixture& proposal, double st
     point_.swap(candidate_), log_weight_ = log_weight_before;
 }
 
+void Chain::expect_jumps(double attempts) {
+  batch_size_ = 32 * std::ceil(std::clamp(attempts, 1., 512.) / 32);
+  unused_.clear(), log_weight_known_ = false;
+}
+
 void Chain::jump(const Mixture& proposal, int attempts) {
   if (attempts > 0) log_weight(proposal);
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    check_interrupt();
-    if (unused_ == 0) {
-      proposal.draw(random_, proposals_);
-      log_proposals_ = proposal.log_density(proposals_), unused_ = proposals_.cols();
+  tally.jumps += attempts;
+  while (attempts > 0) {
+    if (unused_.empty()) {
+      proposals_ = Proposals::draw(batch_size_, proposal, *density_, random_);
+      unused_.resize(batch_size_), handicaps_.resize(batch_size_);
+      std::iota(unused_.begin(), unused_.end(), 0);
+      for (Index i = 1; i < batch_size_; ++i) std::swap(unused_[i], unused_[random_.below(i + 1)]);
+      random_.fill_uniform(handicaps_);
+      handicaps_ = -handicaps_.log();
     }
-    candidate_ = proposals_.col(--unused_);
-    const double log_weight = density_->evaluate_if_canonical(candidate_) - log_proposals_[unused_];
-    ++tally.jumps;
-    if (log_weight >= log_weight_ || random_.uniform() < std::exp(log_weight - log_weight_))
-      point_.swap(candidate_), log_weight_ = log_weight, ++tally.accepted;
+    int chosen = -1;
+    for (; attempts > 0 && !unused_.empty(); --attempts, unused_.pop_back()) {
+      const int next = unused_.back();
+      if (proposals_.log_weights[next] + handicaps_[next] > log_weight_)
+        chosen = next, log_weight_ = proposals_.log_weights[next], ++tally.accepted;
+    }
+    if (chosen >= 0) point_ = proposals_.points.col(chosen);
   }
 }
 

@@ -1,8 +1,8 @@
 // One Markov chain: local moves within a mode, and jumps to anywhere in the posterior.
 #pragma once
 
-#include "inference/mixture.hpp"
 #include "inference/nuts.hpp"
+#include "inference/proposals.hpp"
 
 namespace condlca {
 
@@ -39,9 +39,11 @@ class Chain {
   // Of the density over the proposal, here.
   double log_weight(const Mixture& proposal);
 
-  // Independence Metropolis-Hastings steps. Call `forget_proposals` when the proposal changes.
+  // Independence Metropolis-Hastings steps.
   void jump(const Mixture& proposal, int attempts);
-  void forget_proposals() { unused_ = 0, log_weight_known_ = false; }
+
+  // Proposals are drawn ahead. Call this when the mixture changes, or the number likely to be used.
+  void expect_jumps(double attempts);
 
   // The next adaptation begins with large corrections again.
   void restart_adaptation() { adaptations_ = std::min(adaptations_, 8); }
@@ -61,9 +63,10 @@ class Chain {
 
   double log_weight_ = 0;
   bool log_weight_known_ = false;
-  Table proposals_;
-  Array log_proposals_;
-  Index unused_ = 0;
+  Proposals proposals_;
+  Index batch_size_ = 0;
+  std::vector<int> unused_;
+  Array handicaps_;  // exponential, for the Metropolis tests
 };
 
 }  // namespace condlca

@@ -1,6 +1,7 @@
 #include "inference/convergence.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "numerics/normal.hpp"
@@ -16,19 +17,37 @@ struct Ranked {
 
 // Buckets by value first: draws are smooth enough that this leaves little to sort.
 std::vector<Ranked> sorted(const Array& values) {
-  const Index count = values.size();
+  constexpr int kCrowded = 16;
+  const Index count = values.size(), buckets = 2 * count;
   const double centre = values.mean(), spread = (values - centre).abs().mean() + 1e-300;
-  const Array reach = (values - centre) / spread;
-  const Eigen::ArrayXi bucket = ((0.5 + 0.5 * reach / (1 + reach.abs())) * (count - 1)).cast<int>();
-  std::vector<int> ends(count + 1);
-  for (const int b : bucket) ++ends[b + 1];
-  for (Index b = 0; b < count; ++b) ends[b + 1] += ends[b];
+  const auto reach = (values - centre) * (1 / spread);
+  const Eigen::ArrayXi bucket =
+      ((0.5 + 0.5 * reach / (1 + reach.abs())) * (buckets - 1)).cast<int>();
+  std::vector<int> ends(buckets + 1), crowded;
+  for (const int b : bucket)
+    if (++ends[b + 1] == kCrowded) crowded.push_back(b);
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
   std::vector<Ranked> ranked(count);
   for (Index i = 0; i < count; ++i) ranked[ends[bucket[i]]++] = {values[i], i};
-  for (Index b = 0, begin = 0; b < count; begin = ends[b++])
-    if (ends[b] - begin > 1)
-      std::ranges::sort(&ranked[begin], &ranked[0] + ends[b], {}, &Ranked::value);
+  for (const int b : crowded)
+    std::ranges::sort(&ranked[b == 0 ? 0 : ends[b - 1]], &ranked[0] + ends[b], {}, &Ranked::value);
+  for (Index i = 1; i < count; ++i)
+    for (Index j = i; j > 0 && ranked[j].value < ranked[j - 1].value; --j)
+      std::swap(ranked[j], ranked[j - 1]);
   return ranked;
+}
+
+// Distances from `middle`, which are already in order on each side of it.
+std::vector<Ranked> folded(const std::vector<Ranked>& ranked, double middle) {
+  std::vector<Ranked> distances(ranked.size());
+  Index low = 0, high = ranked.size() - 1;
+  for (Index i = high; i >= 0; --i) {
+    const bool from_low = middle - ranked[low].value > ranked[high].value - middle;
+    const auto [value, position] = ranked[from_low ? low : high];
+    distances[i] = {std::abs(value - middle), position};
+    low += from_low, high -= !from_low;
+  }
+  return distances;
 }
 
 double quantile(const std::vector<Ranked>& ranked, double level) {
@@ -38,23 +57,35 @@ double quantile(const std::vector<Ranked>& ranked, double level) {
 }
 
 // The normal quantile of each draw's rank, ties sharing their mean rank.
-Array normal_scores(const std::vector<Ranked>& ranked) {
-  const Index count = ranked.size();
-  Array scores(count);
-  for (Index first = 0, end = 0; first < count; first = end) {
-    while (end < count && ranked[end].value == ranked[first].value) ++end;
-    for (Index i = first; i < end; ++i)
-      scores[ranked[i].position] = ((first + end + 1) / 2. - 0.375) / (count + 0.25);
+class NormalScores {
+ public:
+  explicit NormalScores(Index count)
+      : by_half_rank_((Array::LinSpaced(2 * count - 1, 1, count) - 0.375) / (count + 0.25)) {
+    normal_quantile(by_half_rank_);
   }
-  normal_quantile(scores);
-  return scores;
-}
+
+  Array operator()(const std::vector<Ranked>& ranked) const {
+    const int count = ranked.size();
+    std::vector<int> first_alike(count);
+    for (int i = 1, first = 0; i < count; ++i)
+      first_alike[i] = first = ranked[i].value == ranked[i - 1].value ? first : i;
+    Array scores(count);
+    for (int i = count - 1, last = i; i >= 0; --i) {
+      scores[ranked[i].position] = by_half_rank_[first_alike[i] + last];
+      last = first_alike[i] == i ? i - 1 : last;
+    }
+    return scores;
+  }
+
+ private:
+  Array by_half_rank_;
+};
 
 // Equally long sequences, one after another.
 class Sequences {
  public:
   Sequences(const Array& values, Index count)
-      : centred_(values.matrix().reshaped(values.size() / count, count)) {
+      : centred_(Matrix::Map(values.data(), values.size() / count, count)) {
     const Index length = centred_.rows();
     const Array means = centred_.colwise().mean().transpose();
     centred_.rowwise() -= means.matrix().transpose();
@@ -95,8 +126,9 @@ class Sequences {
 
 }  // namespace
 
-RowMatrix summarise_chains(const RowMatrix& draws, Index chains) {
+RowMatrix summarise_chains(const Eigen::Ref<const Matrix>& draws, Index chains) {
   const Index length = draws.rows() / chains, half = length / 2;
+  const NormalScores normal_scores(2 * chains * half);
   RowMatrix rows(draws.cols(), 6);
   parallel_for(draws.cols(), [&](Index column, int) {
     Array values(2 * chains * half);
@@ -109,15 +141,8 @@ RowMatrix summarise_chains(const RowMatrix& draws, Index chains) {
     }
     const std::vector<Ranked> ranked = sorted(values);
     const double median = quantile(ranked, 0.5);
-    // Distances from the median are already in order on each side of it.
-    std::vector<Ranked> folded = ranked;
-    for (Ranked& each : folded) each.value = std::abs(each.value - median);
-    const auto middle = folded.begin() + folded.size() / 2;
-    std::reverse(folded.begin(), middle);
-    std::ranges::inplace_merge(folded, middle, {}, &Ranked::value);
-
     const Sequences bulk(normal_scores(ranked), 2 * chains),
-        tails(normal_scores(folded), 2 * chains);
+        tails(normal_scores(folded(ranked, median)), 2 * chains);
     rows.row(column) << std::max(bulk.rhat(), tails.rhat()), bulk.ess(),
         Sequences(values, 2 * chains).ess(), quantile(ranked, 0.025), median,
         quantile(ranked, 0.975);

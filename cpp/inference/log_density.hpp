@@ -26,11 +26,18 @@ class LogDensity {
   // Moves `point` to the one that stands for all its images under the exact symmetries.
   virtual void canonicalise(Vector& /*point*/) {}
 
-  // The value at such a point, and minus infinity at its other images.
-  virtual double evaluate_if_canonical(const Vector& point) { return evaluate(point, nullptr); }
+  // The value at each column of `points` that is such a point, and minus infinity at the other
+  // images. It may trade accuracy that a sampler cannot use for speed.
+  virtual void evaluate_proposals(const Table& points, Eigen::Ref<Array> values) {
+    for (Index i = 0; i < points.cols(); ++i) values[i] = evaluate(points.col(i), nullptr);
+  }
+
+  // About how many of those cost as much as one `evaluate` without a gradient.
+  virtual double proposals_per_evaluation() const { return 1; }
 };
 
-// The parallel loop, with a private copy of the density for each worker: body(index, copy).
+// The parallel loop, with a private copy of the density for each worker: body(index, copy). A loop
+// of one step leaves the threads to the density itself.
 template <typename Density, typename Body>
 void parallel_for(const Density& density, Index count, Body body) {
   std::vector<std::unique_ptr<LogDensity>> copies(worker_count());

@@ -29,13 +29,14 @@ class Mixture {
   const std::vector<Component>& components() const { return components_; }
   bool empty() const { return components_.empty(); }
 
-  void draw(Random& random, Table& points) const;  // fills it at its present size
-  Array log_density(const Table& points) const;    // up to a constant
+  Table draw(Index count, Random& random) const;  // grouped by component
+  Array log_density(const Table& points) const;   // up to a constant
 
   // One step of expectation-maximisation, with weights in units of independent draws. Components
-  // change only as far as the evidence carries them. Those with enough of it are split in two,
-  // until there are `most`.
-  Mixture refitted(const Table& points, const Array& weights, std::size_t most) const;
+  // change only as far as the evidence carries them, counting `caution` times its noise. Those with
+  // enough of it are split in two, until there are `most`.
+  Mixture refitted(const Table& points, const Array& weights, std::size_t most,
+                   double caution) const;
 
   // With a new component at each point, shaped like the one that is most responsible for it.
   Mixture extended(const Table& points, double weight) const;
@@ -44,18 +45,28 @@ class Mixture {
   Matrix typical_root() const;
 
  private:
+  // Of a two-piece normal, from its peak; its skewness is alike.
+  static constexpr double kMeanPerLean = 0.8;
+
+  // Of each point (a row), the part that each component (a column) explains.
+  using Shares = Eigen::ArrayXXf;
+  Shares shares(const Table& points) const;
+
+  // In single precision, which is enough for distances from `origin_`.
   struct Shape {
-    RowMatrix whitener;
-    Vector peak;
-    Array left, right, inverse_left, inverse_right;
-    double log_height;
+    Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> root, whitener;
+    Eigen::ArrayXf peak, left, right, inverse_left, inverse_right;
+    float log_height;
   };
 
-  // Fills each component's share (a row) of each point, and returns the log density.
-  Array apportion(const Table& points, Table& shares) const;
+  // Returns the log density, and fills `shares` unless it is null.
+  Array apportion(const Table& points, Shares* shares) const;
+  template <int kPacks>
+  void apportion(const Table& points, Array& log_densities, Shares* shares) const;
 
   std::vector<Component> components_;
   std::vector<Shape> shapes_;
+  Vector origin_;
   Array weights_;
   double knee_ = 0;
 };

@@ -1,20 +1,21 @@
 // Sampling a posterior that may have several modes.
 //
-// Warm-up starts a mixture at the modes, and refits it in rounds to its own importance-weighted
-// draws and to the chains, adding components where it falls furthest short. The mixture is then
-// frozen. It proposes jumps, whose Metropolis-Hastings test gives each mode its true mass however
-// rough the fit; local moves cover what it fits badly.
+// Warm-up fits a mixture to the posterior, and then freezes it. The mixture proposes jumps, whose
+// Metropolis-Hastings test gives each mode its true mass however rough the fit; local moves cover
+// what it fits badly.
 #pragma once
 
+#include <optional>
+
 #include "inference/chain.hpp"
+#include "inference/learner.hpp"
 
 namespace condlca {
 
 class Sampler {
  public:
   // `modes` are Laplace approximations, the heaviest first. If its root is a single column, for a
-  // diagonal, the chains move locally only. A `rugged` density is one that may have ridges and
-  // shelves far from its modes, which the mixture then spends more to reach.
+  // diagonal, the chains move locally only. For `rugged`, see Learner.
   Sampler(const LogDensity& density, const Sweep* sweep, std::vector<Mixture::Component> modes,
           int chains, bool rugged, std::uint64_t seed);
 
@@ -29,33 +30,16 @@ class Sampler {
   double cost_per_draw() const;  // in evaluations of the density
 
  private:
-  struct Sample {
-    Table points;
-    Array weights;  // in units of independent draws
-  };
-
-  Sample run_pilot(int moves);
-  Sample weigh_proposals(Index count, double power);
-  Sample sticking_points();
-  void add_to_pool(const Sample& sample, double fade);
-  void refit(bool may_grow, const Table& seeds);
-  void learn_where_stuck();
-  void adapt_proposal(double draws);
+  const Mixture& proposal() const;
+  Table run_pilot(int moves);  // returns where the local moves led
   void plan_moves();
 
   std::unique_ptr<LogDensity> density_;
-  bool sweeps_, rugged_;
-  double knee_;
+  bool sweeps_;
   int reported_chains_;
-  std::uint64_t seed_, streams_ = 0;
   std::vector<Chain> chains_;
-
-  std::vector<Mixture::Component> guards_;  // keep every mode within the proposal's reach
-  Mixture fitted_, proposal_;
-  Sample pool_;
-  Table neglected_;  // the latest proposals with the largest weights
+  std::optional<Learner> learner_;
   Matrix root_;
-  int rounds_ = 0;
 
   int jumps_per_draw_ = 0;
   bool jumps_pay_ = false;

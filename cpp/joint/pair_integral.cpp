@@ -46,7 +46,7 @@ struct Lanes {
 
   [[gnu::always_inline]] Factor at(Index n, double mu) const {
     const double h = mu + offset[n], sign = 2 * detected[n] - 1, residual = log[n] - mu;
-    const Tails tails = logistic_tails(sign * (eta0 + eta1 * h));
+    const auto tails = logistic_tails(sign * (eta0 + eta1 * h));
     double value = observed[n] > 0 ? tails.below : 1, own = precision[n];
     if constexpr (kVarianceVaries) {
       const double moved = xi * (mu - anchor[n]);

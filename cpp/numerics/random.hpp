@@ -4,8 +4,9 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 
-#include "numerics/types.hpp"
+#include "numerics/pack.hpp"
 
 namespace condlca {
 
@@ -16,6 +17,11 @@ inline std::uint64_t split_mix(std::uint64_t& state) {
   z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
   z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
   return z ^ (z >> 31);
+}
+
+// Above 0, and with full precision near it.
+inline Pack uniform(PackBits bits) {
+  return __builtin_convertvector(bits & 0x7fffffff, Pack) * 0x1p-31f + 0x1p-32f;
 }
 
 class Random {
@@ -49,6 +55,12 @@ class Random {
   void multinomial(std::int64_t trials, const Eigen::Ref<const Array>& weights,
                    Eigen::Ref<Array> counts);
 
+  void fill_bits(PackBits& pack) {
+    for (std::size_t at = 0; at < sizeof pack; at += 8) {
+      const std::uint64_t word = bits();
+      std::memcpy(reinterpret_cast<char*>(&pack) + at, &word, 8);
+    }
+  }
   void fill_uniform(Eigen::Ref<Array> draws);
   void fill_normal(Eigen::Ref<Array> draws);
 

@@ -18,8 +18,9 @@ ENOUGH_ESS = 1000
 LARGEST_RHAT = 1.01
 MOST_AUTOMATIC_DRAWS = 50_000
 _MOST_WORK = 2e8  # microseconds, roughly, that automatic draws may take
-_GIBBS_FROM_TESTS = 12
+_GIBBS_FROM_TESTS = 50
 _MOST_WARM_UPS = 4
+_MOST_CAUTIOUS_DRAWS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,14 @@ class Chains:
         """The factor by which the chains would have to grow; at most 1 if they need not."""
         bulk, mean = self.diagnostics[:, 1:3].T
         # A mean that hangs on rare excursions has an ESS that is itself unsure, so ask for more.
-        needed = ENOUGH_ESS * np.where(mean < 0.6 * bulk, 2, 1)
+        unsure = (mean < 0.7 * bulk) & (len(self.points) < _MOST_CAUTIOUS_DRAWS)
+        needed = ENOUGH_ESS * np.where(unsure, 4, 1)
         return max((needed / self.least_ess).max(), (self.rhat.max() - 1) / (LARGEST_RHAT - 1))
 
 
 def is_conjugate_and_wide(layout: Layout) -> bool:
-    """Many independent tests all but reveal the classes, so Gibbs draws barely correlate."""
+    """Many independent tests all but reveal the classes, so Gibbs draws barely correlate.
+    With fewer tests, jumps are faster still."""
     conjugate = not layout.model.dependence and not layout.regression and layout.model.classes <= 2
     plain = all(
         isinstance(p.prior, Beta) and (p.prior.lower, p.prior.upper) == (0, 1) for p in layout.free
@@ -107,17 +110,24 @@ def _first_run(
     layout: Layout, sampler: "core.Sampler", draws: int | None, count: int, bar: Bar
 ) -> Chains:
     """A run in which the chains stuck is not kept, but teaches the sampler where it falls short."""
-    # Cheap models get more draws than the diagnostics need, so that their quantiles are steady too.
-    total = np.clip(3e5 / (layout.work * 10 + len(layout.names) / 4), 2000, 16_000)
-    length = int(min(draws or np.inf, np.ceil(max(total, (draws or 0) * count / 4) / count)))
     for attempt in range(_MOST_WARM_UPS):
-        sampler.warm_up((draws or length) * count / (1 + attempt), bar.batch(0))
+        planned = draws * count if draws else _worthwhile_draws(layout, evaluations_each=2)
+        sampler.warm_up(planned / (1 + attempt), bar.batch(0))
+        total = max(_worthwhile_draws(layout, sampler.cost_per_draw), (draws or 0) * count / 4)
+        length = int(min(draws or np.inf, np.ceil(total / count)))
         chains = _extended(
             layout, None, sampler.draw(length, bar.batch(length * count)), count, bar
         )
         if chains.least_ess.min() > len(chains.points) / 10 or not sampler.has_stuck:
             break
     return chains
+
+
+def _worthwhile_draws(layout: Layout, evaluations_each: float) -> float:
+    """More than the diagnostics need, while they cost no more than getting started did."""
+    start = min(1e5 + 8000 * layout.work, 5e6)
+    each = evaluations_each * layout.work + len(layout.names) / 12
+    return float(np.clip(start / each, 2000, 16_000))
 
 
 def _extended(
@@ -139,7 +149,6 @@ def _quadrature_holds(layout: Layout, objective: Objective, points: Floats, bar:
         return True
     points = points[:: max(len(points) // 60, 1)]
     finer = replace(objective, precision=objective.precision + 8)
-    coarse, fine = (
-        layout.density(each).evaluate(points, bar.batch(0))[0] for each in (objective, finer)
-    )
-    return bool(np.std(coarse - fine) < 0.03)
+    coarse = layout.density(objective).evaluate_proposals(points, bar.batch(0))
+    fine = layout.density(finer).evaluate(points, bar.batch(0))[0]
+    return bool(np.std((coarse - fine)[np.isfinite(coarse)]) < 0.03)
