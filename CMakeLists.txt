@@ -29,20 +29,20 @@ print(d('cmeel-eigen').locate_file('cmeel.prefix/include/eigen3'))"
   target_include_directories(Eigen3::Eigen INTERFACE "${eigen_headers}")
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS
-     cpp/numerics/*.cpp cpp/inference/*.cpp cpp/diagnostic/*.cpp cpp/joint/*.cpp)
-# Compiled together, the joint model's files share Eigen's templates, which halves their build time.
-file(GLOB joint_sources CONFIGURE_DEPENDS cpp/joint/*.cpp)
-set_source_files_properties(${joint_sources} PROPERTIES UNITY_GROUP joint)
-file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+# Compiled together, a folder's files share Eigen's templates, which halves the build time.
+foreach(folder numerics inference diagnostic joint bindings)
+  file(GLOB ${folder}_sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+  set_source_files_properties(${${folder}_sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Turn it off to rebuild single files quickly")
 set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
 
 # Objects built for different instruction sets never meet in one module: inline functions would
 # merge, and an old processor would crash on the wider copy.
 foreach(set IN LISTS CONDLCA_INSTRUCTION_SETS)
-  add_library(core_${set} OBJECT ${core_sources})
-  set_target_properties(core_${set} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  add_library(core_${set} OBJECT
+    ${numerics_sources} ${inference_sources} ${diagnostic_sources} ${joint_sources})
   target_include_directories(core_${set} PUBLIC cpp)
   target_compile_definitions(core_${set} PUBLIC EIGEN_DONT_PARALLELIZE)
   target_compile_options(core_${set} PUBLIC
@@ -55,7 +55,8 @@ foreach(set IN LISTS CONDLCA_INSTRUCTION_SETS)
     target_link_options(core_${set} PUBLIC ${sanitizers})
   endif()
 
-  pybind11_add_module(_core_${set} NO_EXTRAS ${binding_sources})
+  pybind11_add_module(_core_${set} NO_EXTRAS ${bindings_sources})
+  set_target_properties(core_${set} _core_${set} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_compile_definitions(_core_${set} PRIVATE CONDLCA_MODULE=_core_${set})
   target_compile_options(_core_${set} PRIVATE -O1)  # glue only, and slow to optimise
   target_link_libraries(_core_${set} PRIVATE core_${set})

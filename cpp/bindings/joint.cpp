@@ -5,10 +5,9 @@
 #include "joint/mcem.hpp"
 #include "joint/simulate.hpp"
 
-namespace condlca {
+namespace condlca::joint {
 namespace {
 
-using namespace joint;
 using Seed = std::uint64_t;
 
 // Calls `task` for each index in parallel, and collects the results.
@@ -130,10 +129,13 @@ void bind_evaluations(py::module_& module) {
 }
 
 }  // namespace
+}  // namespace condlca::joint
+
+namespace condlca {
 
 void bind_joint(py::module_& parent) {
   py::module_ module = parent.def_submodule("joint");
-  bind_records(module), bind_estimators(module), bind_evaluations(module);
+  joint::bind_records(module), joint::bind_estimators(module), joint::bind_evaluations(module);
 }
 
 }  // namespace condlca
