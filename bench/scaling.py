@@ -96,7 +96,9 @@ def diagnostic(table, subjects, tests, populations):
     table.call("compare", lambda: cl.compare(data, {"without": cl.Model(), "with": model}, seed=1))
     table.call(
         "plan, 4 replicates",
-        lambda: cl.plan([subjects], prevalence=prevalence, **truth, replicates=4, seed=1),
+        lambda: cl.plan(
+            [subjects // populations], prevalence=prevalence, **truth, replicates=4, seed=1
+        ),
     )
     analysis = table.call("analyze", lambda: cl.analyze(data, seed=1))
     if analysis is not None:

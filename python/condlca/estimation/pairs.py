@@ -18,14 +18,16 @@ def residual_correlations(layout: Layout, points: Floats, tests: int | None = No
     a, b, pairs = _pairs_then_singles(layout, len(names))
     observed, expected = _moments(layout, points, a, b, pairs)
     together = observed[0] > 0
-    seen, fitted = _correlation(observed[:, together])[0], _correlation(expected[:, together])
-    residual, error = seen - fitted[0], fitted[1] / np.sqrt(observed[0, together])
+    subjects = observed[0, together]
+    seen, rates = _phi(*observed[1:, together] / subjects), expected[1:, together] / subjects
+    fitted, error = _phi(*rates), _phi_sd(*rates) / np.sqrt(subjects)
+    residual = seen - fitted
     index = pd.MultiIndex.from_arrays(
         [np.array(names)[a[together]], np.array(names)[b[together]]], names=["first", "second"]
     )
     columns = {
         "observed": seen,
-        "expected": fitted[0],
+        "expected": fitted,
         "residual": residual,
         "lower": residual - 1.96 * error,
         "upper": residual + 1.96 * error,
@@ -59,10 +61,11 @@ def correlations_within_classes(
     """Each pair's two tests, and their correlation as points by pairs by classes."""
     a, b, pairs = _pairs_then_singles(layout, len(layout.assembly.tests))
     points = thinned(points, cost_of_cells(layout, len(pairs)), 2000, budget=1e6)
-    both, single = np.split(
-        layout.given_class(points, pairs, np.zeros(len(pairs), dtype=np.int32)), [len(a)], axis=1
-    )
-    return a, b, _correlation(np.array([np.ones_like(both), single[:, a], single[:, b], both]))[0]
+    population, parts = np.zeros(len(pairs), dtype=np.int32), []
+    for batch in np.array_split(points, min(len(points), 1 + len(points) * len(pairs) // 200_000)):
+        both, single = np.split(layout.given_class(batch, pairs, population), [len(a)], axis=1)
+        parts.append(_phi(single[:, a], single[:, b], both))
+    return a, b, np.concatenate(parts)
 
 
 def _pairs_then_singles(layout: Layout, tests: int) -> tuple[Integers, Integers, Results]:
@@ -85,16 +88,20 @@ def _pair_sums(patterns: Patterns, rows: NDArray[np.intp], tests: int) -> Floats
     return sums
 
 
-def _correlation(sums: Floats) -> tuple[Floats, Floats]:
-    """The phi coefficient (0 if a test never varies), and its sd in a sample of one (Yule 1912)."""
-    p, q, both = sums[1:] / sums[0]
-    spread_p, spread_q = (
-        np.sqrt(np.maximum(p * (1 - p), 1e-18)),
-        np.sqrt(np.maximum(q * (1 - q), 1e-18)),
-    )
-    phi = np.where(spread_p * spread_q > 2e-9, (both - p * q) / (spread_p * spread_q), 0)
-    skew_p, skew_q = (1 - 2 * p) / spread_p, (1 - 2 * q) / spread_q
+def _spread(p: Floats) -> Floats:
+    return np.sqrt(np.maximum(p * (1 - p), 1e-18))
+
+
+def _phi(p: Floats, q: Floats, both: Floats) -> Floats:
+    """The correlation of two results with positive rates p and q; 0 if one never varies."""
+    spreads = _spread(p) * _spread(q)
+    return np.where(spreads > 2e-9, (both - p * q) / spreads, 0)
+
+
+def _phi_sd(p: Floats, q: Floats, both: Floats) -> Floats:
+    """Its sd in a sample of one (Yule 1912)."""
+    phi, skew_p, skew_q = _phi(p, q, both), (1 - 2 * p) / _spread(p), (1 - 2 * q) / _spread(q)
     variance = (
         1 - phi**2 + (phi + phi**3 / 2) * skew_p * skew_q - 0.75 * phi**2 * (skew_p**2 + skew_q**2)
     )
-    return phi, np.sqrt(np.maximum(variance, 1e-6))
+    return np.sqrt(np.maximum(variance, 1e-6))
