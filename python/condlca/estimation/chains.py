@@ -14,6 +14,7 @@ from condlca.model.priors import Beta
 from condlca.native import core, next_seed
 from condlca.progress import Bar
 
+COARSE = Objective(penalty=None, precision=2)  # refined if the draws show that it must be
 ENOUGH_ESS = 1000
 LARGEST_RHAT = 1.01
 MOST_AUTOMATIC_DRAWS = 50_000
@@ -75,7 +76,7 @@ def run_chains(
         found = [diagonal_mode(layout, found[0].centre, bar)]  # jumps would only cost time
     modes = [core.Mode(*mode) for mode in found]
     rugged = len(modes) > 1 or not _is_plain(layout)
-    objective = Objective(penalty=None, precision=2)
+    objective = COARSE
     while True:
         density = layout.density(objective)
         sweep = core.GibbsSweep(density) if gibbs else None

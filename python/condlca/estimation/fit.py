@@ -124,8 +124,11 @@ class Fit(Result):
 
     @property
     def _rivals(self) -> Floats:
-        """The optima that a likelihood-ratio test at 5% could not reject, this one among them."""
-        return self._optima.points[self._optima.values > self._optima.values[0] - 1.92]
+        """The optima that a likelihood-ratio test at 5% could not reject, this one among them.
+
+        Optima differ in more ways than one, so the test has two degrees of freedom.
+        """
+        return self._optima.points[self._optima.values > self._optima.values[0] + np.log(0.05)]
 
     @property
     def _disputed(self) -> Flags:

@@ -23,18 +23,14 @@ class Mode(NamedTuple):
     root: Floats  # of the covariance: lower triangular, or one column for a diagonal
 
 
-def laplace_modes(
-    layout: Layout, rng: np.random.Generator, bar: Bar, starts: int | None = None
-) -> list[Mode]:
+def laplace_modes(layout: Layout, rng: np.random.Generator, bar: Bar) -> list[Mode]:
     """Those that may hold mass, heaviest first."""
-    found = search(layout, _OBJECTIVE, rng, bar, starts=starts, margin=5)
+    found = search(layout, _OBJECTIVE, rng, bar, margin=5)
     density = layout.density(_OBJECTIVE)
     if density.size > _MOST_DENSE_PARAMETERS:
         return [diagonal_mode(layout, found.points[0], bar)]
     lowest = found.values[0] - 15 - density.size / 4
-    points = np.vstack(
-        [found.points[: _MOST_MODES + 4], *(() if starts else _with_a_rare_class(layout, rng, bar))]
-    )
+    points = np.vstack([found.points[: _MOST_MODES + 4], *_with_a_rare_class(layout, rng, bar)])
     modes: list[tuple[float, Floats, Floats]] = []
     for point, value in zip(points, density.evaluate(points, bar.batch(0))[0], strict=True):
         if value < lowest and modes:

@@ -223,9 +223,10 @@ class Posterior(Result):
         if self._likelihood_maximum is not None:
             yield "The maximum of the likelihood", self._outside([self._likelihood_maximum])
         if wider := sensitivity.alternatives(self._layout).get("wider loadings"):
-            mode = sensitivity.heaviest_mode(self.data, self._layout, wider, self.seed)
-            if mode is not None:
-                yield "A much wider prior on the loadings", self._outside([mode])
+            for mean in sensitivity.rough_means(
+                self.data, self._layout, self._points, wider, self.seed
+            ):
+                yield "A much wider prior on the loadings", self._outside([mean])
 
     def _outside(self, estimates: list[Floats]) -> NDArray[np.bool_]:
         others, (lower, _, upper) = (

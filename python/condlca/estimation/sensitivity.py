@@ -1,6 +1,6 @@
 """How much the accuracies owe to the priors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,14 +9,16 @@ import numpy as np
 from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
-from condlca.estimation.modes import laplace_modes
+from condlca.estimation.chains import COARSE, run_chains
 from condlca.estimation.search import BATCH, search
+from condlca.estimation.thinning import thinned
 from condlca.model.layout import Layout, Objective
 from condlca.model.priors import UNIFORM, Beta, Fixed, Normal, Prior, Priors, Stated, StudentT
 from condlca.progress import progress
 
 MARGIN = 0.01  # a maximum at 0 or 1 is always a little outside an interval
 _WIDER = 5
+_ROUGH_DRAWS = 250
 
 
 def _mapped(stated: Stated, change: Callable[[Prior], Prior]) -> Stated:
@@ -74,9 +76,24 @@ def likelihood_maximum(layout: Layout, seed: int) -> Floats | None:
     return None
 
 
-def heaviest_mode(data: Data, layout: Layout, priors: Priors, seed: int) -> Floats | None:
-    other = Layout.of(data, layout.model, priors)
-    with progress("Checking the priors") as bar, suppress(InputError):
-        point = laplace_modes(other, np.random.default_rng(seed), bar, BATCH)[0].centre
-        return other.quantities(point[None])[0]
-    return None
+def rough_means(
+    data: Data, layout: Layout, points: Floats, priors: Priors, seed: int
+) -> Iterator[Floats]:
+    """Two estimates of the posterior mean under wider priors, the cheaper first.
+
+    Reweighting the draws can only show a shift among them. A short run can find one far away.
+    """
+    other, rng = Layout.of(data, layout.model, priors), np.random.default_rng(seed)
+    points = thinned(points, layout.work, 8000, budget=5e4)
+    with progress("Checking the priors") as bar:
+        stated, wider = (
+            each.density(COARSE).evaluate_proposals(points, bar.batch(0))
+            for each in (layout, other)
+        )
+        log_weights = np.nan_to_num(wider - stated, nan=-np.inf)
+    yield np.average(
+        layout.quantities(points), axis=0, weights=np.exp(log_weights - log_weights.max())
+    )
+    with progress("Checking the priors") as bar:
+        run = run_chains(other, False, _ROUGH_DRAWS, 4, rng, bar)
+    yield run.quantities.mean(axis=0)
