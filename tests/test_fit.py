@@ -7,6 +7,8 @@ from scipy import optimize, special, stats
 
 import condlca as cl
 from condlca.estimation.inverse import inverse_root
+from condlca.model.layout import Layout
+from condlca.native import core
 from reference import likelihood as reference
 
 TRUTH = {"prevalence": 0.3, "se": [0.9, 0.8, 0.85, 0.7, 0.75], "sp": [0.9, 0.95, 0.8, 0.85, 0.9]}
@@ -255,3 +257,13 @@ def test_intervals_span_an_optimum_that_fits_almost_as_well():
     assert "multimodal" in kinds(fit)
     rival, summary = fit._layout.quantities(fit._optima.points[1:2])[0], fit.summary()
     assert ((summary["lower"] <= rival) & (rival <= summary["upper"])).all()
+
+
+def test_the_information_is_one_sided_at_the_edge_of_the_classes_order():
+    data = cl.simulate(200, **TRUTH, seed=1)
+    layout = Layout.of(data, cl.Model(dependence=[cl.RandomEffect(within="diseased")]))
+    density, point = layout.density(), np.full(len(layout.free), 0.3)
+    point[5] += 1e-5  # the first rate of the diseased: all that keeps the classes in order
+    inside = point + 1e-3 * (np.arange(len(point)) == 5)
+    at_edge, near = (density.information(each, core.Runner(1)) for each in (point, inside))
+    np.testing.assert_allclose(at_edge, near, atol=0.01 * np.abs(near).max())

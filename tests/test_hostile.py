@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import condlca as cl
+from condlca.estimation.search import Optima
 
 pytestmark = pytest.mark.filterwarnings("error")
 generated = settings(max_examples=int(os.environ.get("CONDLCA_EXAMPLES", 15)))
@@ -159,6 +160,14 @@ def test_posteriors_of_generated_studies(seed):
 @given(st.integers(0, 2**32))
 def test_analyses_of_generated_studies(seed):
     try_analyze(np.random.default_rng(seed))
+
+
+def test_a_search_ends_where_the_log_density_is_too_vast_to_tell_optima_apart():
+    vast = cl.Data(DATA.tests, DATA.results, np.full(DATA.n, 10**9))
+    priors = cl.Priors(intercept=cl.Normal(30, 1e-6), se={"test1": cl.Beta(1, 1e9)})
+    optima = Optima(np.eye(2), np.array([-1e17, -2e17]), np.ones(2, int), np.ones(2, bool))
+    assert optima.merged(by_place=True).hits.tolist() == [1, 1]
+    assert np.isfinite(cl.sample(vast, priors=priors, draws=10, seed=1).draws).all(axis=None)
 
 
 JUNK = [None, True, -1, 0, 0.5, 10**400, np.nan, np.inf, 1j, "", "x", b"x", [], [None], [[]], {}]

@@ -17,7 +17,7 @@ class LogDensity {
   virtual std::unique_ptr<LogDensity> clone() const = 0;
   virtual Index size() const = 0;
 
-  // The value, minus infinity outside the support. Fills `gradient` unless it is null.
+  // The value, minus infinity outside the support. Inside it, fills `gradient` unless that is null.
   virtual double evaluate(const Vector& point, Vector* gradient) = 0;
 
   // A rough, positive diagonal of the negative Hessian where the gradient was last evaluated.

@@ -120,10 +120,17 @@ Matrix observed_information(const LogDensity& density, const Vector& point) {
   const Index size = point.size();
   Matrix information(size, size);
   parallel_for(density, size, [&](Index k, LogDensity& copy) {
-    Vector moved = point, before(size), after(size);
-    moved[k] = point[k] - kStep, copy.evaluate(moved, &before);
-    moved[k] = point[k] + kStep, copy.evaluate(moved, &after);
-    information.col(k) = (before - after) / (2 * kStep);
+    // A step that leaves the support is not taken, and the difference is then one-sided.
+    Vector moved = point, gradients[2] = {Vector::Zero(size), Vector::Zero(size)};
+    double span = 0;
+    for (const int side : {0, 1}) {
+      moved[k] = point[k] + (side ? kStep : -kStep);
+      if (std::isfinite(copy.evaluate(moved, &gradients[side])))
+        span += kStep;
+      else
+        copy.evaluate(point, &gradients[side]);
+    }
+    information.col(k) = (gradients[0] - gradients[1]) / std::max(span, kStep);
   });
   for (Index k = 0; k < size; ++k)
     for (Index j = 0; j < k; ++j)

@@ -8,6 +8,7 @@ from condlca import limits
 from condlca.arrays import Floats
 from condlca.estimation.identification import degrees_of_freedom
 from condlca.estimation.modes import diagonal_mode, laplace_modes
+from condlca.estimation.search import BATCH
 from condlca.model.layout import Layout, Objective
 from condlca.model.patterns import MISSING
 from condlca.model.priors import Beta
@@ -50,9 +51,12 @@ class Chains:
         """The factor by which the chains would have to grow; at most 1 if they need not."""
         bulk, mean = self.diagnostics[:, 1:3].T
         # A mean that hangs on rare excursions has an ESS that is itself unsure, so ask for more.
-        unsure = (mean < 0.7 * bulk) & (len(self.points) < _MOST_CAUTIOUS_DRAWS)
-        needed = ENOUGH_ESS * np.where(unsure, 4, 1)
-        return max((needed / self.least_ess).max(), (self.rhat.max() - 1) / (LARGEST_RHAT - 1))
+        cautious = (4 * ENOUGH_ESS / mean[mean < 0.7 * bulk]).max(initial=0)
+        return max(
+            ENOUGH_ESS / self.least_ess.min(),
+            (self.rhat.max() - 1) / (LARGEST_RHAT - 1),
+            min(cautious, _MOST_CAUTIOUS_DRAWS / len(self.points)),
+        )
 
 
 def is_conjugate_and_wide(layout: Layout) -> bool:
@@ -91,10 +95,18 @@ def run_chains(
     )
     most = draws or int(min(MOST_AUTOMATIC_DRAWS, affordable / count))
     while chains.length < most and (draws or chains.shortfall() >= 1):
-        wanted = draws or int(chains.length * np.clip(1.3 * chains.shortfall() - 1, 0.4, 2))
+        wanted = draws or int(chains.length * np.clip(1.2 * chains.shortfall() - 1, 0.3, 2))
         more = min(wanted, most - chains.length)
         chains = _extended(layout, chains, sampler.draw(more, bar.batch(more * count)), count, bar)
     return chains
+
+
+def rough_draws(layout: Layout, draws: int, rng: np.random.Generator, bar: Bar) -> Floats:
+    """Quantities from one short, unchecked run, for a side question. Its cost is bounded."""
+    modes = [core.Mode(*mode) for mode in laplace_modes(layout, rng, bar, BATCH)]
+    sampler = core.Sampler(layout.density(COARSE), None, modes, 4, True, next_seed(rng))
+    sampler.warm_up(draws, bar.batch(0))
+    return layout.quantities(sampler.draw(draws // 4, bar.batch(draws)), bar.threads)
 
 
 def _is_plain(layout: Layout) -> bool:

@@ -56,6 +56,6 @@ def reached_once(starts: int) -> Problem:
 def rival_optimum(names: str) -> Problem:
     return Problem(
         "multimodal",
-        f"Another optimum fits almost as well with quite different {names}. The intervals span "
-        "both, and the standard errors hold for this one alone. A posterior weighs the two.",
+        f"Another optimum fits almost as well with quite different {names}. The standard errors "
+        "hold for this one alone, and the intervals may be too narrow. A posterior weighs the two.",
     )

@@ -28,6 +28,8 @@ from condlca.progress import Bar, progress
 from condlca.replicates import Bootstrap
 
 _QUADRATURE_TOLERANCE = 5e-4
+# Likelihood-ratio tests at 5%: of one quantity, and of an optimum, which differs in more ways.
+_INTERVAL_DROP, _DOUBT_DROP = 1.92, 3
 
 
 class TooManyParametersError(InputError):
@@ -119,27 +121,25 @@ class Fit(Result):
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        table = _spanning(self._estimates.table, self._layout.quantities(self._rivals))
+        table = _spanning(self._estimates.table, self._layout.quantities(self._rivals()))
         return _without_errors(table, self._unidentified)
 
-    @property
-    def _rivals(self) -> Floats:
-        """The optima that a likelihood-ratio test at 5% could not reject, this one among them.
-
-        Optima differ in more ways than one, so the test has two degrees of freedom.
-        """
-        return self._optima.points[self._optima.values > self._optima.values[0] + np.log(0.05)]
+    def _rivals(self, drop: float = _INTERVAL_DROP) -> Floats:
+        """The optima that are less than `drop` below this one, which is among them."""
+        return self._optima.points[self._optima.values > self._optima.values[0] - drop]
 
     @property
     def _disputed(self) -> Flags:
         """The probabilities that a rival optimum puts outside this one's own interval."""
-        widening = (self._summary - self._estimates.table)[["lower", "upper"]].abs()
+        own = self._estimates.table
+        spanned = _spanning(own, self._layout.quantities(self._rivals(_DOUBT_DROP)))
+        widening = (spanned - own)[["lower", "upper"]].abs()
         return (widening > 0.01).any(axis=1).to_numpy() & self._layout.is_probability
 
     def _estimate(self, measures: Measures) -> pd.DataFrame:
         unsound = (self._unidentified & self._layout.is_probability).any()
         own = intervals.of_measures(measures, self._curvature).table
-        table = _spanning(own, measures.compute(self._rivals))
+        table = _spanning(own, measures.compute(self._rivals()))
         return _without_errors(table, np.full(len(measures.names), unsound))
 
     def _classes_tie(self) -> bool:

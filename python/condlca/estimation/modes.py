@@ -23,9 +23,11 @@ class Mode(NamedTuple):
     root: Floats  # of the covariance: lower triangular, or one column for a diagonal
 
 
-def laplace_modes(layout: Layout, rng: np.random.Generator, bar: Bar) -> list[Mode]:
+def laplace_modes(
+    layout: Layout, rng: np.random.Generator, bar: Bar, starts: int | None = None
+) -> list[Mode]:
     """Those that may hold mass, heaviest first."""
-    found = search(layout, _OBJECTIVE, rng, bar, margin=5)
+    found = search(layout, _OBJECTIVE, rng, bar, starts=starts, margin=5)
     density = layout.density(_OBJECTIVE)
     if density.size > _MOST_DENSE_PARAMETERS:
         return [diagonal_mode(layout, found.points[0], bar)]

@@ -20,6 +20,7 @@ from condlca.estimation.chains import (
     LARGEST_RHAT,
     Chains,
     is_conjugate_and_wide,
+    rough_draws,
     run_chains,
 )
 from condlca.estimation.criteria import Criterion, criterion
@@ -33,7 +34,7 @@ from condlca.model.patterns import MISSING
 from condlca.model.priors import Priors
 from condlca.model.statement import describe_priors
 from condlca.native import resolve_seed
-from condlca.options import choice, whole_number
+from condlca.options import choice, count_or_auto, whole_number
 from condlca.progress import progress
 
 if TYPE_CHECKING:
@@ -173,15 +174,9 @@ class Posterior(Result):
             truth=np.full_like(one.truth, MISSING),
         )
         with progress("Sampling the priors") as bar:
-            run = run_chains(
-                self._layout.with_patterns(nobody),
-                False,
-                1000,
-                4,
-                np.random.default_rng(self.seed),
-                bar,
-            )
-        return pd.DataFrame(run.quantities, columns=self._layout.names)
+            rng = np.random.default_rng(self.seed)
+            draws = rough_draws(self._layout.with_patterns(nobody), 4000, rng, bar)
+        return pd.DataFrame(draws, columns=self._layout.names)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -276,11 +271,7 @@ def sample(
     quantity has R-hat below 1.01 and 1,000 effective draws. `method` is "collapsed", "gibbs"
     (conjugate, and Albert-Chib for random effects), or "auto" for the faster."""
     loaded, seed = data_for(data, model), resolve_seed(seed)
-    length = (
-        None
-        if isinstance(draws, str) and draws == "auto"
-        else whole_number('draws, unless "auto",', draws, 10, limits.DRAWS)
-    )
+    length = count_or_auto("draws", draws, 10, limits.DRAWS)
     chains = whole_number("chains", chains, 1, limits.CHAINS)
     if model.link != "probit":
         raise InputError('Priors need the probit link: sample with link="probit", or use `fit`.')

@@ -48,7 +48,7 @@ class Optima:
             same = unplaced & (ranked.values > ranked.values[k] - _SAME_VALUE)
             if by_place:
                 same[same] = np.abs(place[same] - place[k]).max(axis=1) < 0.15
-            leader[same] = k
+            leader[same] = leader[k] = k  # beside a vast value, _SAME_VALUE rounds to nothing
         kept = np.unique(leader)
         hits = np.bincount(leader, ranked.hits).astype(np.int64)[kept]
         return replace(

@@ -9,7 +9,7 @@ import numpy as np
 from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
-from condlca.estimation.chains import COARSE, run_chains
+from condlca.estimation.chains import COARSE, rough_draws
 from condlca.estimation.search import BATCH, search
 from condlca.estimation.thinning import thinned
 from condlca.model.layout import Layout, Objective
@@ -18,7 +18,6 @@ from condlca.progress import progress
 
 MARGIN = 0.01  # a maximum at 0 or 1 is always a little outside an interval
 _WIDER = 5
-_ROUGH_DRAWS = 250
 
 
 def _mapped(stated: Stated, change: Callable[[Prior], Prior]) -> Stated:
@@ -95,5 +94,5 @@ def rough_means(
         layout.quantities(points), axis=0, weights=np.exp(log_weights - log_weights.max())
     )
     with progress("Checking the priors") as bar:
-        run = run_chains(other, False, _ROUGH_DRAWS, 4, rng, bar)
-    yield run.quantities.mean(axis=0)
+        draws = rough_draws(other, 1000, rng, bar)
+    yield draws.mean(axis=0)
