@@ -22,7 +22,7 @@ from peers.harness import (
 )
 from reference import tempering
 
-LONG_RUN = 10_000  # Draws per chain.
+LONG_RUN = 25_000  # Draws per chain.
 UNSEEN_SHAPES = [(300, 6), (1000, 8)]
 
 
@@ -31,24 +31,24 @@ def published(seeds):
     for name in ("carcinoma", "simulated", "dentistry"):
         data = cl.load(reference_data() / f"{name}.csv")
         reference = table[(table["data"] == name) & (table["prior"] == "default")]
-        yield from _compare(name, data, reference.loc[_names(data)], seeds)
+        references = {"": reference.loc[_names(data)]}
+        if name == "carcinoma":  # The published reference lacks the shelf of a rare class.
+            references[" (own reference)"] = _own_reference(data)
+        yield from _compare(name, data, references, seeds)
 
 
 def unseen(seeds):
-    """The reference is a very long run of our own, which plain tempering must confirm."""
+    """Plain tempering must confirm the reference."""
     for subjects, tests in UNSEEN_SHAPES:
         data, name = designs.dependent(subjects, tests, seed=tests), f"{subjects:,} by {tests}"
-        summary = _sample(data, 0, 5 * LONG_RUN).summary().loc[_names(data)]
-        reference = summary.assign(
-            mean=summary["estimate"], mc_error=summary["sd"] / summary["ess"] ** 0.5
-        )
+        reference = _own_reference(data)
         tempered = tempering.sample(
             *designs.patterns(data), seed=1, particles=2000, moves=8, rounds=8
         )
         gap = (abs(nuts.columns(tempered).mean(axis=0) - reference["mean"]) / reference["sd"]).max()
         found, beside = f"means within {gap:.2f} sd", "tempered sequential Monte Carlo in NumPy"
         yield Row(f"reference for {name}", found, beside, None, "within 0.15 sd", gap <= 0.15)
-        yield from _compare(name, data, reference, seeds)
+        yield from _compare(name, data, {"": reference}, seeds)
 
 
 def wide(_seeds):
@@ -75,22 +75,35 @@ def true_ess(means, reference):
     return (reference["sd"] ** 2 / (variance + squared_bias)).min()
 
 
-def _compare(name, data, reference, seeds):
-    default, long_run = {}, {}
-    for peer, chains in nuts.run(data, reference["mean"], seeds).items():
-        ess = true_ess([chain.draws.mean(axis=0) for chain in chains], reference)
-        default[peer] = ess / np.mean([c.warm_up_seconds + c.sampling_seconds for c in chains])
-        long_run[peer] = ess / np.mean([c.sampling_seconds for c in chains])
-    for label, draws, theirs, target in [
-        ("default", "auto", default, 20),
-        ("long run", LONG_RUN, long_run, 100),
+def _own_reference(data, runs=12):
+    """From long runs of our own, with other seeds than those that are timed."""
+    tables = [_sample(data, 1000 + k, LONG_RUN).summary().loc[_names(data)] for k in range(runs)]
+    means, sds = (pd.DataFrame([each[name] for each in tables]) for name in ("estimate", "sd"))
+    return pd.DataFrame({"mean": means.mean(), "sd": sds.mean(), "mc_error": means.sem()})
+
+
+def _compare(name, data, references, seeds):
+    peers = nuts.run(data, references[""]["mean"], seeds)
+    for label, draws, with_warm_up, target in [
+        ("default", "auto", 1, 20),
+        ("long run", LONG_RUN, 0, 100),
     ]:
-        runs = (timed(_sample, data, seed, draws) for seed in range(1, seeds + 1))
-        times, means = zip(
-            *((s, run.draws[reference.index].mean()) for s, run in runs), strict=True
-        )
-        ours = true_ess(means, reference) / np.mean(times)
-        yield _row(target, f"`sample`: {name}, {label}", ours, theirs, "true ESS/s")
+        timings = (timed(_sample, data, seed, draws) for seed in range(1, seeds + 1))
+        runs = {"": [(seconds, run.draws[_names(data)].mean()) for seconds, run in timings]}
+        for peer, chains in peers.items():
+            runs[peer] = [
+                (with_warm_up * c.warm_up_seconds + c.sampling_seconds, c.draws.mean(axis=0))
+                for c in chains
+            ]
+        for note, reference in references.items():
+            rates = {side: _rate(each, reference) for side, each in runs.items()}
+            work = f"`sample`: {name}{note}, {label}"
+            yield _row(target, work, rates.pop(""), rates, "true ESS/s")
+
+
+def _rate(runs, reference):
+    times, means = zip(*runs, strict=True)
+    return true_ess(means, reference) / np.mean(times)
 
 
 def _row(target, work, ours, theirs, unit):

@@ -1,6 +1,8 @@
-"""What a maximum-likelihood fit says of each thing that makes it doubtful."""
+"""What a fit or a posterior says of each thing that makes it doubtful."""
 
 from condlca.errors import Problem
+
+_WHERE_OTHER_PRIORS = "(in the report, or from .sensitivity_to_priors() in Python)"
 
 
 def stopped_short() -> Problem:
@@ -58,4 +60,38 @@ def rival_optimum(names: str) -> Problem:
         "multimodal",
         f"Another optimum fits almost as well with quite different {names}. The standard errors "
         "hold for this one alone, and the intervals may be too narrow. A posterior weighs the two.",
+    )
+
+
+def unsettled(names: str, rhat: float, ess: float, method: str) -> Problem:
+    remedy = "Try the collapsed sampler, or ask" if method == "gibbs" else "Ask"
+    return Problem(
+        "not_converged",
+        f"The chains have not pinned down {names}: R-hat is up to {rhat:.3f} and the effective "
+        f"draws as few as {ess:.0f}. {remedy} for more draws, or simplify the model.",
+    )
+
+
+def rests_on_priors(names: str) -> Problem:
+    return Problem(
+        "not_identified",
+        f"The data alone cannot identify {names}: only the priors do, however many subjects there "
+        f"are. Justify the priors and report the estimates under others {_WHERE_OTHER_PRIORS}, or "
+        "add tests or populations.",
+    )
+
+
+def two_peaks(names: str) -> Problem:
+    return Problem(
+        "multimodal",
+        f"The posterior of {names} has separate peaks: the data allow two explanations, and the "
+        "mean may lie between them. Report the intervals, and look at the draws.",
+    )
+
+
+def leans_on_priors(cause: str, names: str) -> Problem:
+    return Problem(
+        "prior_sensitive",
+        f"{cause} puts {names} outside the interval, so the result leans on the priors. Look at "
+        f"the estimates under others {_WHERE_OTHER_PRIORS}.",
     )

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from condlca import limits
-from condlca.arrays import Floats
+from condlca.arrays import Flags, Floats
 from condlca.display.document import Document, Section
-from condlca.errors import InputError, Problem, ProblemKind
-from condlca.estimation import sensitivity
+from condlca.errors import InputError, Problem
+from condlca.estimation import doubts, sensitivity
 from condlca.estimation.accuracy import Measures
 from condlca.estimation.chains import (
     ENOUGH_ESS,
@@ -40,7 +39,6 @@ from condlca.progress import progress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WHERE_OTHER_PRIORS = "(in the report, or from .sensitivity_to_priors() in Python)"
 _USABLE_ESS = 400  # asked of a run whose length the user chose
 
 
@@ -100,41 +98,23 @@ class Posterior(Result):
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
+        return (*self._findings(), *self._poor_fit())
+
+    def _findings(self) -> Iterator[Problem]:
         chains = self._chains
-        found: list[tuple[ProblemKind, str]] = []
         if self._unsettled.any():
-            remedy = "Try the collapsed sampler, or ask" if self.method == "gibbs" else "Ask"
-            message = (
-                f"The chains have not pinned down {self._listed(self._unsettled)}: R-hat is up to "
-                f"{chains.rhat.max():.3f} and the effective draws as few as "
-                f"{chains.least_ess.min():.0f}. {remedy} for more draws, or simplify the model."
-            )
-            found.append(("not_converged", message))
+            names = self._listed(self._unsettled)
+            yield doubts.unsettled(names, chains.rhat.max(), chains.least_ess.min(), self.method)
         if self._unidentified.any():
-            message = (
-                f"The data alone cannot identify {self._listed(self._unidentified)}: only the "
-                "priors do, however many subjects there are. Justify the priors and report the "
-                f"estimates under others {_WHERE_OTHER_PRIORS}, or add tests or populations."
-            )
-            found.append(("not_identified", message))
+            yield doubts.rests_on_priors(self._listed(self._unidentified))
         split = self._layout.is_probability
         split[split] = [_has_two_peaks(chains.quantities[:, k]) for k in np.flatnonzero(split)]
         if split.any():
-            message = (
-                f"The posterior of {self._listed(split)} has separate peaks: the data allow two "
-                "explanations, and the mean may lie between them. Report the intervals, and look "
-                "at the draws."
-            )
-            found.append(("multimodal", message))
+            yield doubts.two_peaks(self._listed(split))
         for cause, moved in self._probes():
             if moved.any():
-                message = (
-                    f"{cause} puts {self._listed(moved)} outside the interval, so the result leans "
-                    f"on the priors. Look at the estimates under others {_WHERE_OTHER_PRIORS}."
-                )
-                found.append(("prior_sensitive", message))
+                yield doubts.leans_on_priors(cause, self._listed(moved))
                 break
-        return (*(Problem(*each) for each in found), *self._poor_fit())
 
     def describe_priors(self) -> str:
         """Every prior that was used, defaults included, to follow "The priors were"."""
@@ -153,7 +133,7 @@ class Posterior(Result):
         return self._chains.points
 
     @property
-    def _unsettled(self) -> NDArray[np.bool_]:
+    def _unsettled(self) -> Flags:
         return (self._chains.rhat >= LARGEST_RHAT) | (self._chains.least_ess < self._needed_ess)
 
     def _figures(self) -> dict[str, Callable[[], "Figure"]]:
@@ -213,7 +193,7 @@ class Posterior(Result):
             return None
         return sensitivity.likelihood_maximum(self._layout, self.seed)
 
-    def _probes(self) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    def _probes(self) -> Iterator[tuple[str, Flags]]:
         """Quick stand-ins for `sensitivity_to_priors`, and what each moves outside its interval."""
         if self._likelihood_maximum is not None:
             yield "The maximum of the likelihood", self._outside([self._likelihood_maximum])
@@ -223,7 +203,7 @@ class Posterior(Result):
             ):
                 yield "A much wider prior on the loadings", self._outside([mean])
 
-    def _outside(self, estimates: list[Floats]) -> NDArray[np.bool_]:
+    def _outside(self, estimates: list[Floats]) -> Flags:
         others, (lower, _, upper) = (
             np.reshape(estimates, (-1, len(self._layout.names))),
             self._chains.diagnostics[:, 3:].T,
