@@ -247,3 +247,35 @@ def test_the_priors_are_stated_in_words(posterior):
         "Student t(4 df, scale 0.6) cut off at zero for the loading"
     )
     assert stated.describe_priors() in " ".join(str(stated).split())
+
+
+@pytest.mark.parametrize(
+    ("design", "seed"),
+    [
+        # The wider prior moves the mean of the first far, and the mode of the second.
+        (
+            {
+                "n": 500,
+                "prevalence": 0.35,
+                "se": [0.9, 0.85, 0.8, 0.75, 0.7],
+                "sp": [0.95, 0.9, 0.88, 0.85, 0.9],
+                "loading": [2, 2, 2, 0, 0],
+            },
+            179,
+        ),
+        (
+            {
+                "n": 750,
+                "prevalence": 0.3,
+                "se": [0.6, 0.5, 0.25, 0.65, 0.7],
+                "sp": [0.99, 0.99, 0.99, 0.78, 0.65],
+                "loading": [2.5, 2.5, 2.5, 0, 0],
+            },
+            143,
+        ),
+    ],
+)
+def test_strong_dependence_that_the_default_prior_hides_is_flagged(design, seed):
+    data = cl.simulate(**design, seed=seed)
+    posterior = cl.sample(data, cl.Model(dependence=[cl.RandomEffect()]), seed=seed)
+    assert "prior_sensitive" in kinds(posterior)

@@ -7,8 +7,7 @@ import numpy as np
 from condlca import limits
 from condlca.arrays import Floats
 from condlca.estimation.identification import degrees_of_freedom
-from condlca.estimation.modes import diagonal_mode, laplace_modes
-from condlca.estimation.search import BATCH
+from condlca.estimation.modes import Mode, diagonal_mode, laplace_modes
 from condlca.model.layout import Layout, Objective
 from condlca.model.patterns import MISSING
 from condlca.model.priors import Beta
@@ -101,9 +100,11 @@ def run_chains(
     return chains
 
 
-def rough_draws(layout: Layout, draws: int, rng: np.random.Generator, bar: Bar) -> Floats:
+def rough_draws(
+    layout: Layout, found: list[Mode], draws: int, rng: np.random.Generator, bar: Bar
+) -> Floats:
     """Quantities from one short, unchecked run, for a side question. Its cost is bounded."""
-    modes = [core.Mode(*mode) for mode in laplace_modes(layout, rng, bar, BATCH)]
+    modes = [core.Mode(*mode) for mode in found]
     sampler = core.Sampler(layout.density(COARSE), None, modes, 4, True, next_seed(rng))
     sampler.warm_up(draws, bar.batch(0))
     return layout.quantities(sampler.draw(draws // 4, bar.batch(draws)), bar.threads)

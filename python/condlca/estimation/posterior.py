@@ -24,7 +24,9 @@ from condlca.estimation.chains import (
 )
 from condlca.estimation.criteria import Criterion, criterion
 from condlca.estimation.export import to_arviz
+from condlca.estimation.modes import laplace_modes
 from condlca.estimation.result import Result
+from condlca.estimation.search import BATCH
 from condlca.estimation.thinning import thinned
 from condlca.model.impossible import refuse_impossible_patterns
 from condlca.model.layout import Layout
@@ -155,7 +157,8 @@ class Posterior(Result):
         )
         with progress("Sampling the priors") as bar:
             rng = np.random.default_rng(self.seed)
-            draws = rough_draws(self._layout.with_patterns(nobody), 4000, rng, bar)
+            layout = self._layout.with_patterns(nobody)
+            draws = rough_draws(layout, laplace_modes(layout, rng, bar, BATCH), 4000, rng, bar)
         return pd.DataFrame(draws, columns=self._layout.names)
 
     @cached_property
@@ -198,10 +201,10 @@ class Posterior(Result):
         if self._likelihood_maximum is not None:
             yield "The maximum of the likelihood", self._outside([self._likelihood_maximum])
         if wider := sensitivity.alternatives(self._layout).get("wider loadings"):
-            for mean in sensitivity.rough_means(
+            for estimate in sensitivity.rough_estimates(
                 self.data, self._layout, self._points, wider, self.seed
             ):
-                yield "A much wider prior on the loadings", self._outside([mean])
+                yield "A much wider prior on the loadings", self._outside([estimate])
 
     def _outside(self, estimates: list[Floats]) -> Flags:
         others, (lower, _, upper) = (

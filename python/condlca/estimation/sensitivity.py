@@ -10,6 +10,7 @@ from condlca.arrays import Floats
 from condlca.data import Data
 from condlca.errors import InputError
 from condlca.estimation.chains import COARSE, rough_draws
+from condlca.estimation.modes import laplace_modes
 from condlca.estimation.search import BATCH, search
 from condlca.estimation.thinning import thinned
 from condlca.model.layout import Layout, Objective
@@ -75,12 +76,13 @@ def likelihood_maximum(layout: Layout, seed: int) -> Floats | None:
     return None
 
 
-def rough_means(
+def rough_estimates(
     data: Data, layout: Layout, points: Floats, priors: Priors, seed: int
 ) -> Iterator[Floats]:
-    """Two estimates of the posterior mean under wider priors, the cheaper first.
+    """Where wider priors would put the quantities, by three routes, the cheapest first.
 
-    Reweighting the draws can only show a shift among them. A short run can find one far away.
+    Reweighting the draws shows a shift among them, the heaviest mode a rival explanation, and the
+    mean of a short run the mass that lies far from any mode.
     """
     other, rng = Layout.of(data, layout.model, priors), np.random.default_rng(seed)
     points = thinned(points, layout.work, 8000, budget=5e4)
@@ -94,5 +96,8 @@ def rough_means(
         layout.quantities(points), axis=0, weights=np.exp(log_weights - log_weights.max())
     )
     with progress("Checking the priors") as bar:
-        draws = rough_draws(other, 1000, rng, bar)
+        modes = laplace_modes(other, rng, bar, BATCH)
+    yield other.quantities(modes[0].centre[None])[0]
+    with progress("Checking the priors") as bar:
+        draws = rough_draws(other, modes, 1000, rng, bar)
     yield draws.mean(axis=0)
