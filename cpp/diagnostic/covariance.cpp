@@ -99,12 +99,12 @@ Pack Covariance::packed_correction(const Results& cells, Index row) const {
 }
 
 void Covariance::prepare(PackedValues& values) {
+  const auto chance = [&](int x, int j) {  // never zero, though a rate may be fixed there
+    return (x ? values.below : values.above)[values.rate(class_, tests_[j])] + 1e-18f;
+  };
   terms_.clear();
   for (const Pair& pair : pairs_) {
-    const auto size = [&](int x, int y) {
-      return (x ? values.below : values.above)[values.rate(class_, tests_[pair.a])] *
-             (y ? values.below : values.above)[values.rate(class_, tests_[pair.b])];
-    };
+    const auto size = [&](int x, int y) { return chance(x, pair.a) * chance(y, pair.b); };
     Pack covariance = values.below[pair.parameter] * min(size(0, 1), size(1, 0));
     if (!pair.positive) covariance -= values.above[pair.parameter] * min(size(0, 0), size(1, 1));
     for (const int y : {0, 1})

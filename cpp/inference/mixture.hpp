@@ -27,7 +27,6 @@ class Mixture {
   Mixture(std::vector<Component> components, double knee);
 
   const std::vector<Component>& components() const { return components_; }
-  bool empty() const { return components_.empty(); }
 
   Table draw(Index count, Random& random) const;  // grouped by component
   Array log_density(const Table& points) const;   // up to a constant

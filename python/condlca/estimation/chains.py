@@ -60,6 +60,7 @@ class Chains:
 
 def is_conjugate_and_wide(layout: Layout) -> bool:
     """Many independent tests all but reveal the classes, so Gibbs draws barely correlate.
+
     With fewer tests, jumps are faster still."""
     conjugate = not layout.model.dependence and not layout.regression and layout.model.classes <= 2
     plain = all(
