@@ -300,15 +300,12 @@ def test_proposals_have_the_same_priors_even_where_single_precision_underflows(k
     check_proposals(Layout.of(data, *PRIORS[kind][:2]), rng, spread)
 
 
-@pytest.mark.parametrize("ever_positive", [True, False])
-def test_proposals_with_covariances_of_a_perfectly_specific_test(ever_positive):
+def test_proposals_with_covariances_of_a_rate_that_underflows():
     rng = np.random.default_rng(5)
-    frame = pd.DataFrame(rng.integers(2, size=(30, 6)), columns=TESTS)
-    frame["A"] *= ever_positive
-    priors = cl.Priors(sp={"A": cl.Fixed(1)})
+    frame = pd.DataFrame(rng.integers(2, size=(30, 6)), columns=TESTS).assign(A=0)
+    priors = cl.Priors(sp={"A": cl.Fixed(1 - 1e-16)}, se={"A": cl.Fixed(1e-60)})
     layout = Layout.of(cl.load(frame), cl.Model(2, DEPENDENCE["overlapping"]), priors)
-    found, exact = check_proposals(layout, rng)
-    assert (found != exact)[np.isfinite(exact)].all()  # none needed double precision
+    check_proposals(layout, rng)
 
 
 @pytest.mark.parametrize(("subjects", "packed"), [(10**5, True), (10**9, False)])

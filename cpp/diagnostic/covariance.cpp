@@ -99,7 +99,7 @@ Pack Covariance::packed_correction(const Results& cells, Index row) const {
 }
 
 void Covariance::prepare(PackedValues& values) {
-  const auto chance = [&](int x, int j) {  // never zero, though a rate may be fixed there
+  const auto chance = [&](int x, int j) {  // a product of two must not underflow
     return (x ? values.below : values.above)[values.rate(class_, tests_[j])] + 1e-18f;
   };
   terms_.clear();
