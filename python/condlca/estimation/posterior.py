@@ -26,7 +26,6 @@ from condlca.estimation.criteria import Criterion, criterion
 from condlca.estimation.export import to_arviz
 from condlca.estimation.modes import laplace_modes
 from condlca.estimation.result import Result
-from condlca.estimation.search import BATCH
 from condlca.estimation.thinning import thinned
 from condlca.model.impossible import refuse_impossible_patterns
 from condlca.model.layout import Layout
@@ -158,7 +157,7 @@ class Posterior(Result):
         with progress("Sampling the priors") as bar:
             rng = np.random.default_rng(self.seed)
             layout = self._layout.with_patterns(nobody)
-            draws = rough_draws(layout, laplace_modes(layout, rng, bar, BATCH), 4000, rng, bar)
+            draws = rough_draws(layout, laplace_modes(layout, rng, bar), 4000, rng, bar)
         return pd.DataFrame(draws, columns=self._layout.names)
 
     @cached_property

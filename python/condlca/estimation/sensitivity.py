@@ -91,12 +91,15 @@ def rough_estimates(
             each.density(COARSE).evaluate_proposals(points, bar.batch(0))
             for each in (layout, other)
         )
-        log_weights = np.nan_to_num(wider - stated, nan=-np.inf)
+    log_weights = wider - np.where(np.isfinite(stated), stated, 0)  # a draw can round out of order
     yield np.average(
         layout.quantities(points), axis=0, weights=np.exp(log_weights - log_weights.max())
     )
-    with progress("Checking the priors") as bar:
-        modes = laplace_modes(other, rng, bar, BATCH)
+    try:
+        with progress("Checking the priors") as bar:
+            modes = laplace_modes(other, rng, bar, BATCH)
+    except InputError:  # no start was in order
+        return
     yield other.quantities(modes[0].centre[None])[0]
     with progress("Checking the priors") as bar:
         draws = rough_draws(other, modes, 1000, rng, bar)
