@@ -66,10 +66,10 @@ def is_conjugate_and_wide(layout: Layout) -> bool:
     plain = all(
         isinstance(p.prior, Beta) and (p.prior.lower, p.prior.upper) == (0, 1) for p in layout.free
     )
-    results_each = (
-        layout.patterns.counts @ (layout.patterns.results != MISSING).sum(axis=1) / layout.subjects
-    )
-    return conjugate and plain and results_each >= _GIBBS_FROM_TESTS
+    if not (conjugate and plain):
+        return False
+    results = layout.patterns.counts @ (layout.patterns.results != MISSING).sum(axis=1)
+    return bool(results / layout.subjects >= _GIBBS_FROM_TESTS)
 
 
 def run_chains(

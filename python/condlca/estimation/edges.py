@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from condlca.arrays import Flags, Floats
 from condlca.model.assembly import Domain
 from condlca.model.layout import Layout
-from condlca.model.priors import Fixed
 from condlca.native import core
 
 _SMALL = 0.02  # a probability, or a positive parameter, that is near enough to zero to look into
@@ -77,14 +76,10 @@ class Edges:
     def _extreme(self) -> Flags:
         return self.within(Domain.PROBABILITY) & (self._tail < _SMALL)
 
-    @property
-    def _free(self) -> list[bool]:
-        return [not isinstance(each.prior, Fixed) for each in self.layout.assembly.parameters]
-
     @cached_property
     def _size(self) -> Floats:
         """The parameter's absolute value."""
-        return np.abs(self.layout.report(self.point[None])[0, np.flatnonzero(self._free)])
+        return np.abs(self.layout.report(self.point[None])[0, np.flatnonzero(self.layout.is_free)])
 
     @property
     def _subjects(self) -> Floats:
@@ -96,4 +91,4 @@ class Edges:
         subjects[: rates[0].size] = np.repeat(sizes @ shares[0], rates.shape[2])
         if not layout.regression:
             subjects[layout.first_share :] = np.repeat(sizes, layout.model.classes - 1)
-        return subjects[self._free]
+        return subjects[layout.is_free]

@@ -54,8 +54,7 @@ def unidentified(layout: Layout) -> NDArray[np.bool_]:
     chosen = np.ones(len(layout.assembly.parameters), dtype=bool)
     if not layout.regression:
         chosen[layout.first_share :] = probed.repeat(layout.model.classes - 1)
-    free = [not isinstance(parameter.prior, Fixed) for parameter in layout.assembly.parameters]
-    coordinates = np.flatnonzero(chosen[free])
+    coordinates = np.flatnonzero(chosen[layout.is_free])
     if not 0 < len(coordinates) <= _MOST_PARAMETERS:
         return moving | (len(layout.free) > degrees_of_freedom(layout))
     rng = np.random.default_rng(0)

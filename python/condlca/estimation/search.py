@@ -45,10 +45,11 @@ class Optima:
         leader = np.full(len(ranked), -1)
         while (unplaced := leader < 0).any():
             k = int(unplaced.argmax())
-            same = unplaced & (ranked.values > ranked.values[k] - _SAME_VALUE)
+            # Not strict, since beside a vast value the tolerance rounds to nothing.
+            same = unplaced & (ranked.values >= ranked.values[k] - _SAME_VALUE)
             if by_place:
                 same[same] = np.abs(place[same] - place[k]).max(axis=1) < 0.15
-            leader[same] = leader[k] = k  # beside a vast value, _SAME_VALUE rounds to nothing
+            leader[same] = k
         kept = np.unique(leader)
         hits = np.bincount(leader, ranked.hits).astype(np.int64)[kept]
         return replace(

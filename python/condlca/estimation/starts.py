@@ -6,7 +6,6 @@ from condlca.arrays import Floats
 from condlca.model.assembly import Domain
 from condlca.model.layout import Layout
 from condlca.model.patterns import MISSING
-from condlca.model.priors import Fixed
 from condlca.native import core
 
 
@@ -16,7 +15,7 @@ class Starts:
     def __init__(self, layout: Layout, rng: np.random.Generator) -> None:
         self._layout, self._rng = layout, rng
         parameters, patterns = layout.assembly.parameters, layout.patterns
-        self._free = np.array([not isinstance(p.prior, Fixed) for p in parameters])
+        self._free = layout.is_free
         self._roles = np.array([p.role for p in parameters])
         self._positive = np.array([p.domain == Domain.POSITIVE for p in parameters])
         self._tests = [column.test for column in layout.assembly.columns]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -104,8 +105,13 @@ class Layout:
         return replace(self, patterns=patterns)
 
     @cached_property
+    def is_free(self) -> NDArray[np.bool_]:
+        """Per parameter: whether it has a coordinate."""
+        return np.array([not isinstance(p.prior, Fixed) for p in self.assembly.parameters])
+
+    @cached_property
     def free(self) -> list[Parameter]:
-        return [p for p in self.assembly.parameters if not isinstance(p.prior, Fixed)]
+        return list(compress(self.assembly.parameters, self.is_free))
 
     @cached_property
     def names(self) -> list[str]:
